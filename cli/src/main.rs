@@ -1,0 +1,2 @@
+//! The fresnel command.
+fn main() {}

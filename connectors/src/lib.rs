@@ -1,0 +1,1 @@
+//! Native sources and sinks.

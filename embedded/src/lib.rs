@@ -1,0 +1,1 @@
+//! A runner and workers in one process.

@@ -1,0 +1,81 @@
+//! The control channel: running, dividing and stopping bundles.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use fresnel_model::metrics::Metrics;
+use fresnel_proto::fn_api::ProcessBundleDescriptor;
+
+use crate::{DataIn, DataOut, Error, State};
+
+/// Names one attempt at a bundle. A retry has a new id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct BundleId(pub u64);
+
+/// One attempt at running a stage on some input.
+///
+/// A stateful stage is given all the elements of a key and window side by side, and never sees that key again. So its
+/// state starts empty and is dropped when the key or window changes.
+pub struct Bundle<'a> {
+    /// Names the attempt in other calls.
+    pub id: BundleId,
+    /// The stage. A harness caches what it derives from this by the descriptor's id.
+    pub stage: &'a ProcessBundleDescriptor,
+    /// Asks the harness to trade speed for an error that shows which element is to blame.
+    pub diagnose: bool,
+    /// What enters at the stage's runner source.
+    pub input: &'a mut dyn DataIn,
+    /// Receives what reaches its runner sinks.
+    pub output: Arc<dyn DataOut>,
+    /// Serves side inputs and large groups.
+    pub state: Arc<dyn State>,
+}
+
+/// Why an attempt failed.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct BundleError {
+    /// The name of the step that failed, if it is known.
+    pub step: Option<String>,
+    /// The input that it failed on, such as a file and line, if it is known.
+    pub culprit: Option<String>,
+    /// What went wrong.
+    pub cause: String,
+    /// What the attempt had counted, as far as that survives.
+    pub metrics: Metrics,
+}
+
+impl From<Error> for BundleError {
+    fn from(error: Error) -> Self {
+        Self { cause: error.0, ..Self::default() }
+    }
+}
+
+/// How a running bundle has divided its input. The harness will do only the first part.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Split {
+    /// The bundle keeps this many input elements whole.
+    pub kept: usize,
+    /// The element after those, if it was cut in two: the windowed part that is kept, and the part that is not.
+    pub cut: Option<(Bytes, Bytes)>,
+}
+
+/// Runs the functions of one environment for one job, on many threads at once.
+pub trait Harness: Send + Sync {
+    /// Runs a bundle to its end on the calling thread.
+    fn process(&self, bundle: Bundle<'_>) -> Result<Metrics, BundleError>;
+
+    /// Asks a running bundle of `elements` sized restrictions to give up about half of its remaining work.
+    fn split(&self, bundle: BundleId, elements: usize) -> Option<Split>;
+
+    /// How much of its restrictions' size a running bundle has got through.
+    fn progress(&self, bundle: BundleId) -> f64;
+
+    /// Tears down what is cached for a stage that will get no more bundles.
+    fn retire(&self, stage_id: &str);
+
+    /// Makes all running and later bundles fail promptly, whatever their functions are doing.
+    fn interrupt(&self);
+
+    /// Removes what the job leaves behind. No bundle is running.
+    fn close(&self);
+}

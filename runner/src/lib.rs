@@ -1,0 +1,1 @@
+//! The control plane: job and artifact services, the planner and leases.

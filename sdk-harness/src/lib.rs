@@ -1,0 +1,1 @@
+//! The SDK's side of the Fn API, on wasmtime.

@@ -1,0 +1,1 @@
+//! The attribute and derives of Fresnel's Rust SDK.

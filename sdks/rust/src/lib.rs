@@ -1,0 +1,1 @@
+//! Write Apache Beam pipelines in Rust and run them as WebAssembly.

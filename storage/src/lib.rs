@@ -1,0 +1,1 @@
+//! What Fresnel keeps outside memory: artifacts and spilled batches.

@@ -1,0 +1,1 @@
+//! Pipelines that the whole-product tests run.

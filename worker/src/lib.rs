@@ -1,0 +1,1 @@
+//! The data plane: shuffle, grouping, watermarks and bundles.
