@@ -29,3 +29,9 @@ impl From<fresnel_model::GraphError> for Error {
         Self(error.0)
     }
 }
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self(error.to_string())
+    }
+}

@@ -83,8 +83,10 @@ impl Layout {
 pub struct RecordLayout {
     /// How the windows are encoded.
     pub windows: WindowCoding,
-    key: Layout,
-    value: Layout,
+    /// The key of a pair; otherwise nothing.
+    pub key: Layout,
+    /// The value of a pair; otherwise the whole element.
+    pub value: Layout,
 }
 
 /// One windowed element, in pieces.

@@ -70,7 +70,14 @@ impl Iterator for Stamps<'_> {
         }
         Some(stamp)
     }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left as usize, Some(self.left as usize))
+    }
 }
+
+impl ExactSizeIterator for Stamps<'_> {}
 
 #[cfg(test)]
 mod tests {

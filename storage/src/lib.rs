@@ -1,1 +1,7 @@
-//! What Fresnel keeps outside memory: artifacts and spilled batches.
+//! What Fresnel keeps outside memory: staged artifacts, and batches that exceed the memory budget.
+
+mod artifacts;
+mod spool;
+
+pub use artifacts::*;
+pub use spool::{Spool, Stored};

@@ -1,0 +1,120 @@
+//! Runs one bundle until it succeeds or has failed too often. Nothing that an attempt wrote outlives its failure.
+
+mod input;
+mod lease;
+mod output;
+mod state;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use fresnel_fnapi::{Bundle, BundleError, BundleId, DataIn, DataOut, Error, Harness, Level, Logger};
+use fresnel_model::metrics::Metrics;
+use fresnel_storage::{Spool, Stored};
+
+use self::input::Input;
+pub use self::lease::Lease;
+use self::output::Outbox;
+pub use self::output::{Commit, Destination};
+use self::state::BundleState;
+use crate::schedule;
+use crate::topology::{Stage, StageId, Topology};
+use crate::view::View;
+
+const ATTEMPTS: u32 = 4;
+
+pub type Work = schedule::Work<Stored, Arc<Lease>>;
+
+/// What all the bundles of one job share on one worker.
+pub struct Workshop {
+    pub topology: Topology,
+    pub harnesses: HashMap<String, Arc<dyn Harness>>,
+    pub views: Vec<View>,
+    pub spool: Arc<Spool>,
+    pub logger: Logger,
+    pub stopping: AtomicBool,
+    pub next_attempt: AtomicU64,
+}
+
+/// How a bundle ended.
+pub struct Outcome {
+    /// Its effects, or the message that fails the job.
+    pub result: Result<Commit, Error>,
+    pub failed_attempts: u64,
+    /// What all its attempts counted.
+    pub attempted: Metrics,
+}
+
+impl Workshop {
+    pub fn harness(&self, stage: StageId) -> Option<&Arc<dyn Harness>> {
+        self.topology.stages[stage.0].environment.as_ref().and_then(|id| self.harnesses.get(id))
+    }
+
+    /// Runs a bundle on the calling thread, keeping in `fed` how many bytes of its batches it has got through.
+    pub fn run(self: &Arc<Self>, id: StageId, work: &Work, fed: &AtomicU64) -> Outcome {
+        let stage = &self.topology.stages[id.0];
+        let (mut attempted, mut failed_attempts) = (Metrics::default(), 0);
+        let mut last_failure = None;
+        for attempt in 1..=ATTEMPTS {
+            fed.store(0, Ordering::Relaxed);
+            match self.attempt(id, work, fed, attempt == ATTEMPTS) {
+                Ok(commit) => {
+                    if let Some(error) = &last_failure {
+                        let failure = describe(stage, error, failed_attempts);
+                        (self.logger)(Level::Warning, &format!("a retry succeeded after {failure}"));
+                    }
+                    attempted.merge(&commit.metrics);
+                    return Outcome { result: Ok(commit), failed_attempts, attempted };
+                }
+                Err(error) => {
+                    attempted.merge(&error.metrics);
+                    if self.stopping.load(Ordering::Relaxed) {
+                        break;
+                    }
+                    failed_attempts += 1;
+                    last_failure = Some(error);
+                }
+            }
+        }
+        let message = describe(stage, &last_failure.unwrap_or_default(), failed_attempts);
+        Outcome { result: Err(Error(message)), failed_attempts, attempted }
+    }
+
+    fn attempt(self: &Arc<Self>, id: StageId, work: &Work, fed: &AtomicU64, last: bool) -> Result<Commit, BundleError> {
+        let stage = &self.topology.stages[id.0];
+        let attempt = BundleId(self.next_attempt.fetch_add(1, Ordering::Relaxed));
+        let outbox = Arc::new(Outbox::new(self.clone(), id, attempt));
+        let state = Arc::new(BundleState::new(self.clone(), id));
+        let mut input = Input::new(stage, work, attempt, &state, fed);
+        let metrics = match self.harness(id) {
+            Some(harness) => harness.process(Bundle {
+                id: attempt,
+                stage: &stage.process,
+                diagnose: last,
+                input: &mut input,
+                output: outbox.clone(),
+                state: state.clone(),
+            })?,
+            None => relay(stage, &mut input, &*outbox).map(|()| Metrics::default())?,
+        };
+        Ok(outbox.seal(metrics)?)
+    }
+}
+
+/// Runs a stage that has no function in it.
+fn relay(stage: &Stage, input: &mut dyn DataIn, output: &dyn DataOut) -> Result<(), Error> {
+    let mut written = Ok(());
+    input.feed(&mut |batch| {
+        written = stage.relayed_to.iter().try_for_each(|sink| output.write(sink, batch));
+        written.is_ok()
+    })?;
+    written
+}
+
+fn describe(stage: &Stage, error: &BundleError, attempts: u64) -> String {
+    let (kind, name) = error.step.as_ref().map_or(("stage", &stage.name), |step| ("step", step));
+    let times = if attempts == 1 { "once".into() } else { format!("{attempts} times") };
+    let culprit = error.culprit.as_ref().map(|culprit| format!(" on {culprit}")).unwrap_or_default();
+    format!("{kind} \"{name}\" failed {times}{culprit}: {}", error.cause)
+}

@@ -1,0 +1,92 @@
+//! Orders elements by key and window without comparing keys: a hash table numbers them, and a counting sort follows.
+
+use std::hash::BuildHasher;
+
+use bytes::Bytes;
+use foldhash::fast::RandomState;
+use fresnel_model::layout::{Record, RecordLayout};
+use fresnel_model::stamp::Stamp;
+use fresnel_model::time::EventTime;
+use fresnel_model::window::Window;
+use fresnel_model::wire;
+use hashbrown::HashTable;
+
+/// A guess that saves most of the table's growth.
+const BYTES_PER_ELEMENT: usize = 32;
+
+/// One element in one window.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub bytes: &'a [u8],
+    pub time: EventTime,
+    pub window: Window,
+}
+
+/// The elements of some batches, by group. Groups and their members keep the order of their arrival.
+pub struct Table<'a> {
+    keys: Vec<(&'a [u8], Window)>,
+    members: Vec<Member<'a>>,
+    /// Indices of `members`, group after group, and where each group ends among them.
+    order: Vec<u32>,
+    ends: Vec<u32>,
+}
+
+impl<'a> Table<'a> {
+    /// Groups each element, in each of its windows, under the key and window that `pick` gives with its bytes.
+    #[inline]
+    pub fn build(
+        batches: &'a [Bytes],
+        layout: &RecordLayout,
+        pick: impl Fn(&Record<'a>, &Stamp) -> (&'a [u8], Window, &'a [u8]),
+    ) -> wire::Result<Self> {
+        let expected = batches.iter().map(Bytes::len).sum::<usize>() / BYTES_PER_ELEMENT;
+        let expected = expected.min(1 << 20);
+        let state = RandomState::default();
+        let hash = |key: &[u8], window: Window| state.hash_one((key, window.end));
+        let mut index = HashTable::<u32>::with_capacity(expected);
+        let mut keys: Vec<(&[u8], Window)> = Vec::new();
+        let mut members = Vec::with_capacity(expected);
+        let mut groups = Vec::with_capacity(expected);
+        let mut sizes: Vec<u32> = Vec::new();
+
+        for batch in batches {
+            layout.for_each(batch, |record| {
+                for stamp in record.stamps {
+                    let (key, window, bytes) = pick(&record, &stamp);
+                    let same = |group: &u32| keys[*group as usize] == (key, window);
+                    let rehash = |group: &u32| hash(keys[*group as usize].0, keys[*group as usize].1);
+                    let group = *index.entry(hash(key, window), same, rehash).or_insert(keys.len() as u32).get();
+                    if group as usize == keys.len() {
+                        keys.push((key, window));
+                        sizes.push(0);
+                    }
+                    sizes[group as usize] += 1;
+                    groups.push(group);
+                    members.push(Member { bytes, time: stamp.time, window: stamp.window });
+                }
+            })?;
+        }
+
+        // Each size becomes its group's start, and filling the group moves that to its end.
+        let mut ends = sizes;
+        ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
+        let mut order = vec![0; members.len()];
+        for (member, group) in (0..).zip(groups) {
+            order[ends[group as usize] as usize] = member;
+            ends[group as usize] += 1;
+        }
+        Ok(Self { keys, members, order, ends })
+    }
+
+    /// Calls `each` with every group's key, window and members, until it returns `false`. Tells whether it never did.
+    #[inline]
+    pub fn all(&self, mut each: impl FnMut(&'a [u8], Window, &mut [Member<'a>]) -> bool) -> bool {
+        let (mut start, mut members) = (0, Vec::new());
+        self.keys.iter().zip(&self.ends).all(|(&(key, window), &end)| {
+            let indices = &self.order[std::mem::replace(&mut start, end as usize)..end as usize];
+            members.clear();
+            members.extend(indices.iter().map(|&member| self.members[member as usize]));
+            each(key, window, &mut members)
+        })
+    }
+}
