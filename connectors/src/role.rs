@@ -1,0 +1,61 @@
+//! The functions that connectors expand into, as a graph names them.
+
+use fresnel_fnapi::Error;
+use fresnel_proto::pipeline::FunctionSpec;
+
+use crate::batch::Element;
+use crate::file::{Output, Pattern};
+
+const MATCH_FILES: &str = "fresnel:fn:match_files:v1";
+const READ_LINES: &str = "fresnel:fn:read_lines:v1";
+const CHECK_OUTPUT: &str = "fresnel:fn:check_output:v1";
+const WRITE_LINES: &str = "fresnel:fn:write_lines:v1";
+const PUBLISH_LINES: &str = "fresnel:fn:publish_lines:v1";
+
+/// The tag of the side input through which [`Role::PublishLines`] reads commit records.
+pub const COMMITS: &str = "commits";
+
+/// What one function of a connector does.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Role {
+    /// From an impulse to files.
+    MatchFiles(Pattern),
+    /// From files to lines. It is splittable.
+    ReadLines,
+    /// Fails on an impulse if the output cannot be written.
+    CheckOutput(Output),
+    /// From lines to a commit record for each bundle.
+    WriteLines(Output),
+    /// Turns the committed files into shards, on an impulse.
+    PublishLines(Output),
+}
+
+impl Role {
+    /// Reads a function's specification, which gives `None` if it is not a connector's.
+    pub fn from_proto(spec: &FunctionSpec) -> Result<Option<Self>, Error> {
+        let payload = &mut spec.payload.as_slice();
+        Ok(Some(match spec.urn.as_str() {
+            MATCH_FILES => Self::MatchFiles(Pattern::decode(payload)?),
+            READ_LINES => Self::ReadLines,
+            CHECK_OUTPUT => Self::CheckOutput(Output::decode(payload)?),
+            WRITE_LINES => Self::WriteLines(Output::decode(payload)?),
+            PUBLISH_LINES => Self::PublishLines(Output::decode(payload)?),
+            _ => return Ok(None),
+        }))
+    }
+
+    pub fn to_proto(&self) -> FunctionSpec {
+        fn spec(urn: &str, configuration: &impl Element) -> FunctionSpec {
+            let mut payload = Vec::new();
+            configuration.encode(&mut payload);
+            FunctionSpec { urn: urn.into(), payload }
+        }
+        match self {
+            Self::MatchFiles(pattern) => spec(MATCH_FILES, pattern),
+            Self::ReadLines => FunctionSpec { urn: READ_LINES.into(), payload: Vec::new() },
+            Self::CheckOutput(output) => spec(CHECK_OUTPUT, output),
+            Self::WriteLines(output) => spec(WRITE_LINES, output),
+            Self::PublishLines(output) => spec(PUBLISH_LINES, output),
+        }
+    }
+}
