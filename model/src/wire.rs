@@ -111,6 +111,12 @@ pub fn put_varint(out: &mut Vec<u8>, value: i64) {
 #[inline]
 pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     put_varint(out, bytes.len() as i64);
+    put_raw(out, bytes);
+}
+
+/// Writes bytes as they are.
+#[inline]
+pub fn put_raw(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend_from_slice(bytes);
 }
 
