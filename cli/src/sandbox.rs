@@ -11,8 +11,9 @@ use crate::console;
 
 /// Opens a sandbox whose guests may each use `guest_memory` bytes.
 pub fn open(guest_memory: u64) -> Result<Sandbox> {
+    let perf_map = env::var_os("FRESNEL_PERF_MAP").is_some();
     if let Some(cache) = cache_folder() {
-        match Sandbox::new(Settings { guest_memory, cache: Some(cache.clone()) }) {
+        match Sandbox::new(Settings { guest_memory, cache: Some(cache.clone()), perf_map }) {
             Ok(sandbox) => return Ok(sandbox),
             Err(error) => console::err(format!(
                 "warning: running without the compile cache in {} (FRESNEL_CACHE_DIR picks another folder): {error}",
@@ -20,7 +21,7 @@ pub fn open(guest_memory: u64) -> Result<Sandbox> {
             )),
         }
     }
-    Sandbox::new(Settings { guest_memory, cache: None }).context("cannot start the WebAssembly sandbox")
+    Sandbox::new(Settings { guest_memory, cache: None, perf_map }).context("cannot start the WebAssembly sandbox")
 }
 
 fn cache_folder() -> Option<PathBuf> {

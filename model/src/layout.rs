@@ -51,7 +51,7 @@ impl Layout {
     }
 
     /// Reads one value, and returns its bytes.
-    #[inline]
+    #[inline(always)]
     pub fn take<'a>(&self, input: &mut &'a [u8]) -> Result<&'a [u8]> {
         wire::span(input, |input| {
             for part in &self.0 {
@@ -114,7 +114,7 @@ impl RecordLayout {
     }
 
     /// Reads one element.
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(&self, input: &mut &'a [u8]) -> Result<Record<'a>> {
         let start = *input;
         let stamps = Stamps::read(self.windows, input)?;

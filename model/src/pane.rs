@@ -37,7 +37,7 @@ impl Pane {
     pub const ONLY: Self = Self { is_first: true, is_last: true, timing: Timing::OnTime, index: 0, on_time_index: 0 };
 
     /// Writes a byte of flags, and then the indices that the flags do not imply.
-    #[inline]
+    #[inline(always)]
     pub fn encode(self, out: &mut Vec<u8>) {
         let flags = u8::from(self.is_first) | u8::from(self.is_last) << 1 | (self.timing as u8) << 2;
         if (self.index == 0 && self.on_time_index == 0) || self.timing == Timing::Unknown {
@@ -53,7 +53,7 @@ impl Pane {
     }
 
     /// Reads what [`encode`](Self::encode) writes.
-    #[inline]
+    #[inline(always)]
     pub fn decode(input: &mut &[u8]) -> Result<Self> {
         let [flags] = wire::array(input)?;
         let timing = match flags >> 2 & 3 {

@@ -21,7 +21,7 @@ impl Stamp {
     pub const INITIAL: Self = Self { time: EventTime::MIN, window: Window::GLOBAL, pane: Pane::NO_FIRING };
 
     /// Writes the header of a windowed value.
-    #[inline]
+    #[inline(always)]
     pub fn encode(&self, coding: WindowCoding, out: &mut Vec<u8>) {
         self.time.encode(out);
         wire::put_count(out, 1);
@@ -41,7 +41,7 @@ pub struct Stamps<'a> {
 
 impl<'a> Stamps<'a> {
     /// Reads a header, leaving `input` at the value.
-    #[inline]
+    #[inline(always)]
     pub fn read(coding: WindowCoding, input: &mut &'a [u8]) -> Result<Self> {
         let time = EventTime::decode(input)?;
         let left = u32::try_from(i32::from_be_bytes(wire::array(input)?)).map_err(|_| DecodeError::Mismatch)?;
@@ -60,7 +60,7 @@ impl<'a> Stamps<'a> {
 impl Iterator for Stamps<'_> {
     type Item = Stamp;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Stamp> {
         self.left = self.left.checked_sub(1)?;
         let stamp = self.next;

@@ -35,13 +35,13 @@ impl EventTime {
     }
 
     /// Writes eight bytes that sort as the times do.
-    #[inline]
+    #[inline(always)]
     pub fn encode(self, out: &mut Vec<u8>) {
         out.extend_from_slice(&(self.0 ^ i64::MIN).to_be_bytes());
     }
 
     /// Reads what [`encode`](Self::encode) writes.
-    #[inline]
+    #[inline(always)]
     pub fn decode(input: &mut &[u8]) -> Result<Self> {
         Ok(Self(i64::from_be_bytes(wire::array(input)?) ^ i64::MIN))
     }

@@ -44,7 +44,7 @@ pub enum WindowCoding {
 
 impl WindowCoding {
     /// Writes a window.
-    #[inline]
+    #[inline(always)]
     pub fn encode(self, window: Window, out: &mut Vec<u8>) {
         if self == Self::Interval {
             window.end.encode(out);
@@ -53,7 +53,7 @@ impl WindowCoding {
     }
 
     /// Reads a window.
-    #[inline]
+    #[inline(always)]
     pub fn decode(self, input: &mut &[u8]) -> Result<Window> {
         match self {
             Self::Global => Ok(Window::GLOBAL),

@@ -1,4 +1,6 @@
 //! The primitives of Beam's encodings. Readers advance a slice past what they return.
+//!
+//! Those on every element's path are always inlined: a call costs far more in WebAssembly than the compiler assumes.
 
 /// Bytes that are not what their coder promises.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -24,7 +26,7 @@ pub enum DecodeError {
 pub type Result<T> = std::result::Result<T, DecodeError>;
 
 /// Reads `len` bytes.
-#[inline]
+#[inline(always)]
 pub fn take<'a>(input: &mut &'a [u8], len: usize) -> Result<&'a [u8]> {
     let (taken, rest) = input.split_at_checked(len).ok_or(DecodeError::Truncated)?;
     *input = rest;
@@ -32,7 +34,7 @@ pub fn take<'a>(input: &mut &'a [u8], len: usize) -> Result<&'a [u8]> {
 }
 
 /// Reads `N` bytes.
-#[inline]
+#[inline(always)]
 pub fn array<const N: usize>(input: &mut &[u8]) -> Result<[u8; N]> {
     let (taken, rest) = input.split_first_chunk().ok_or(DecodeError::Truncated)?;
     *input = rest;
@@ -48,7 +50,7 @@ pub fn span<'a>(input: &mut &'a [u8], read: impl FnOnce(&mut &'a [u8]) -> Result
 }
 
 /// Reads a byte that is 0 or 1.
-#[inline]
+#[inline(always)]
 pub fn bool(input: &mut &[u8]) -> Result<bool> {
     match array(input)? {
         [0] => Ok(false),
@@ -58,7 +60,7 @@ pub fn bool(input: &mut &[u8]) -> Result<bool> {
 }
 
 /// Reads a varint. Beam's are not zigzag, so a negative number takes ten bytes.
-#[inline]
+#[inline(always)]
 pub fn varint(input: &mut &[u8]) -> Result<i64> {
     let [first] = array(input)?;
     if first < 0x80 {
@@ -78,13 +80,13 @@ pub fn varint(input: &mut &[u8]) -> Result<i64> {
 }
 
 /// Reads a varint that is a length or a count.
-#[inline]
+#[inline(always)]
 pub fn length(input: &mut &[u8]) -> Result<usize> {
     varint(input)?.try_into().map_err(|_| DecodeError::Mismatch)
 }
 
 /// Reads bytes that follow their length.
-#[inline]
+#[inline(always)]
 pub fn bytes<'a>(input: &mut &'a [u8]) -> Result<&'a [u8]> {
     let len = length(input)?;
     take(input, len)
@@ -93,11 +95,17 @@ pub fn bytes<'a>(input: &mut &'a [u8]) -> Result<&'a [u8]> {
 /// Reads text that follows its length.
 #[inline]
 pub fn string<'a>(input: &mut &'a [u8]) -> Result<&'a str> {
-    std::str::from_utf8(bytes(input)?).map_err(|_| DecodeError::Utf8)
+    let bytes = bytes(input)?;
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        #[allow(unsafe_code, reason = "checking for ASCII is several times quicker than validating short strings")]
+        return Ok(unsafe { std::str::from_utf8_unchecked(bytes) });
+    }
+    std::str::from_utf8(bytes).map_err(|_| DecodeError::Utf8)
 }
 
 /// Writes a varint.
-#[inline]
+#[inline(always)]
 pub fn put_varint(out: &mut Vec<u8>, value: i64) {
     let mut value = value as u64;
     while value >= 0x80 {
@@ -108,15 +116,9 @@ pub fn put_varint(out: &mut Vec<u8>, value: i64) {
 }
 
 /// Writes bytes after their length.
-#[inline]
+#[inline(always)]
 pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     put_varint(out, bytes.len() as i64);
-    put_raw(out, bytes);
-}
-
-/// Writes bytes as they are.
-#[inline]
-pub fn put_raw(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend_from_slice(bytes);
 }
 
@@ -138,7 +140,7 @@ pub fn put_prefixed(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
 }
 
 /// Writes the count that opens an iterable of known size.
-#[inline]
+#[inline(always)]
 pub fn put_count(out: &mut Vec<u8>, count: usize) {
     out.extend_from_slice(&(count as i32).to_be_bytes());
 }

@@ -8,7 +8,7 @@ use fresnel_fnapi::{Environments, Error, Harness, Launch};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use wasmtime::component::Linker;
-use wasmtime::{Cache, CacheConfig, Config, Engine};
+use wasmtime::{Cache, CacheConfig, Config, Engine, ProfilingStrategy};
 
 use crate::guest::{self, Host};
 use crate::harness::WasmHarness;
@@ -23,6 +23,8 @@ pub struct Settings {
     pub guest_memory: u64,
     /// Where compiled modules are kept from one process to the next.
     pub cache: Option<PathBuf>,
+    /// Writes the map with which Linux's `perf` names guests' functions.
+    pub perf_map: bool,
 }
 
 /// Runs modules with no files, network or environment variables. Clones share their compiled modules.
@@ -41,7 +43,7 @@ struct Shared {
 impl Sandbox {
     /// Sets up the engine.
     pub fn new(settings: Settings) -> Result<Self, Error> {
-        let linker = linker(settings.cache).map_err(|error| Error(format!("cannot set up WebAssembly: {error:#}")))?;
+        let linker = linker(&settings).map_err(|error| Error(format!("cannot set up WebAssembly: {error:#}")))?;
         Ok(Self(Arc::new(Shared { linker, guest_memory: settings.guest_memory, modules: Mutex::default() })))
     }
 
@@ -67,10 +69,13 @@ impl Sandbox {
     }
 }
 
-fn linker(cache: Option<PathBuf>) -> wasmtime::Result<Linker<Host>> {
+fn linker(settings: &Settings) -> wasmtime::Result<Linker<Host>> {
     let mut config = Config::new();
     config.epoch_interruption(true);
-    if let Some(folder) = cache {
+    if settings.perf_map {
+        config.profiler(ProfilingStrategy::PerfMap);
+    }
+    if let Some(folder) = &settings.cache {
         let mut cache = CacheConfig::new();
         cache.with_directory(std::path::absolute(folder)?);
         config.cache(Some(Cache::new(cache)?));

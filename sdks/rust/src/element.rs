@@ -130,7 +130,7 @@ pub trait Key: Element {
 }
 
 /// Loads up to 16 bytes with overlapping reads, since a copy of unknown length is a call out of WebAssembly.
-#[inline]
+#[inline(always)]
 fn words(bytes: &[u8]) -> [u64; 2] {
     let len = bytes.len() as u32;
     if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {

@@ -145,7 +145,7 @@ impl<'a, T: Element> Values<'a, T> {
         let (start, mut count, mut cursor) = (out.len(), 0i32, self.cursor());
         wire::put_count(out, 0);
         while out.len() - start <= limit
-            && cursor.next(|input| wire::span(input, T::skip).map(|value| wire::put_raw(out, value))).is_some()
+            && cursor.next(|input| wire::span(input, T::skip).map(|value| out.extend_from_slice(value))).is_some()
         {
             count += 1;
         }

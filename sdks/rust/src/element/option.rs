@@ -26,18 +26,18 @@ impl<T: Element> Element for Option<T> {
         Coder::Nullable(T::coder().into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn encode(view: Self::View<'_>, out: &mut Vec<u8>) {
         out.push(view.is_some().into());
         view.into_iter().for_each(|value| T::encode(value, out));
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode<'a>(input: &mut &'a [u8]) -> wire::Result<Self::View<'a>> {
         wire::bool(input)?.then(|| T::decode(input)).transpose()
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip(input: &mut &[u8]) -> wire::Result<()> {
         if wire::bool(input)? { T::skip(input) } else { Ok(()) }
     }

@@ -45,12 +45,12 @@ macro_rules! copied {
 macro_rules! integers {
     ($field:ident as $bits:ty: $($type:ty),*) => {$(
         copied!($type, Varint, $field, {
-            #[inline]
+            #[inline(always)]
             fn encode(view: Self, out: &mut Vec<u8>) {
                 wire::put_varint(out, view as i64);
             }
 
-            #[inline]
+            #[inline(always)]
             fn decode(input: &mut &[u8]) -> wire::Result<Self> {
                 Ok(wire::varint(input)? as Self)
             }
@@ -69,12 +69,12 @@ integers!(Int32 as u32: i8, i16, u16, i32);
 integers!(Int64 as i64: u32, i64, u64, usize);
 
 copied!(f64, Double, Double, {
-    #[inline]
+    #[inline(always)]
     fn encode(view: Self, out: &mut Vec<u8>) {
         out.extend_from_slice(&view.to_be_bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(input: &mut &[u8]) -> wire::Result<Self> {
         wire::array(input).map(Self::from_be_bytes)
     }
@@ -99,12 +99,12 @@ copied!(f32, Double, Float, {
 });
 
 copied!(bool, Bool, Bool, {
-    #[inline]
+    #[inline(always)]
     fn encode(view: Self, out: &mut Vec<u8>) {
         out.push(view.into());
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(input: &mut &[u8]) -> wire::Result<Self> {
         wire::bool(input)
     }
@@ -113,12 +113,12 @@ copied!(bool, Bool, Bool, {
 impl Key for bool {}
 
 copied!((), Bytes, Bytes, {
-    #[inline]
+    #[inline(always)]
     fn encode((): Self, out: &mut Vec<u8>) {
         out.push(0);
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(input: &mut &[u8]) -> wire::Result<Self> {
         if wire::bytes(input)?.is_empty() { Ok(()) } else { Err(DecodeError::Mismatch) }
     }
@@ -146,24 +146,24 @@ macro_rules! string {
                 FieldType::$coder
             }
 
-            #[inline]
+            #[inline(always)]
             fn encode(view: &$slice, out: &mut Vec<u8>) {
                 wire::put_bytes(out, view.as_ref());
             }
 
-            #[inline]
+            #[inline(always)]
             fn decode<'a>(input: &mut &'a [u8]) -> wire::Result<&'a $slice> {
                 $decode(input)
             }
 
-            #[inline]
+            #[inline(always)]
             fn skip(input: &mut &[u8]) -> wire::Result<()> {
                 wire::bytes(input).map(drop)
             }
         }
 
         impl Key for $owned {
-            #[inline]
+            #[inline(always)]
             fn pack(view: &$slice, scratch: &mut Vec<u8>) -> Option<[u64; 2]> {
                 pack_string(view.as_ref(), scratch)
             }
@@ -184,7 +184,7 @@ macro_rules! string {
 string!(String, str, String, wire::string);
 string!(Vec<u8>, [u8], Bytes, wire::bytes);
 
-#[inline]
+#[inline(always)]
 fn pack_string(bytes: &[u8], scratch: &mut Vec<u8>) -> Option<[u64; 2]> {
     if bytes.len() < 16 {
         let [low, high] = words(bytes);

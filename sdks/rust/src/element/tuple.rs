@@ -47,17 +47,17 @@ macro_rules! row_items {
             }
         }
 
-        #[inline]
+        #[inline(always)]
         fn encode(view: Self::View<'_>, out: &mut Vec<u8>) {
             $crate::internal::wire::put_prefixed(out, |out| Self::encode_field(view, out));
         }
 
-        #[inline]
+        #[inline(always)]
         fn decode<'a>(input: &mut &'a [u8]) -> $crate::internal::wire::Result<Self::View<'a>> {
             Self::decode_field(&mut $crate::internal::wire::bytes(input)?)
         }
 
-        #[inline]
+        #[inline(always)]
         fn skip(input: &mut &[u8]) -> $crate::internal::wire::Result<()> {
             $crate::internal::wire::bytes(input).map(drop)
         }
@@ -96,18 +96,18 @@ tuple!("key" A 0, "value" B 1 {
         Coder::kv(A::coder(), B::coder())
     }
 
-    #[inline]
+    #[inline(always)]
     fn encode(view: Self::View<'_>, out: &mut Vec<u8>) {
         A::encode(view.0, out);
         B::encode(view.1, out);
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode<'a>(input: &mut &'a [u8]) -> wire::Result<Self::View<'a>> {
         Ok((A::decode(input)?, B::decode(input)?))
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip(input: &mut &[u8]) -> wire::Result<()> {
         A::skip(input)?;
         B::skip(input)

@@ -40,7 +40,7 @@ pub fn step() -> Option<u32> {
 }
 
 /// Runs `body` as the step of this index, which then takes the blame for its failure.
-#[inline]
+#[inline(always)]
 pub fn as_step(step: u32, body: impl FnOnce() -> crate::Result) {
     let outer = STEP.replace(step);
     if let Err(error) = body() {

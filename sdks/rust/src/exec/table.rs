@@ -65,7 +65,7 @@ impl<W: WindowKey, A> Table<W, A> {
     }
 
     /// Updates the accumulator of a packed key, or of the one in `encoded`. Tells whether the table is now full.
-    #[inline]
+    #[inline(always)]
     pub fn update(
         &mut self,
         packed: Option<[u64; 2]>,
