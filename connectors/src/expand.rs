@@ -3,6 +3,7 @@
 mod composite;
 mod connector;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use fresnel_fnapi::Error;
@@ -12,7 +13,7 @@ use fresnel_proto::urn::requirement;
 use self::composite::{Composite, iterable_side_input};
 use self::connector::Connector;
 use crate::file::{Commit, Matched, Output, Pattern, Piece, overlap};
-use crate::role::{COMMITS, Role};
+use crate::role::{Role, commits_tag};
 
 /// Replaces each connector leaf with a composite of standard transforms in `environment_id`; relative paths resolve
 /// against `base`. Adds the pipeline requirements that they need.
@@ -33,11 +34,25 @@ pub fn expand(pipeline: &mut Pipeline, environment_id: &str, base: &Path) -> Res
     }
     refuse_overlaps(&leaves)?;
 
+    // The sinks of a folder share its marker, so the last of them publishes them all.
+    let mut folders = BTreeMap::<_, (usize, Vec<_>)>::new();
+    for leaf in &leaves {
+        if let Connector::WriteText { output, .. } = &leaf.connector {
+            folders.entry(output.folder.clone()).or_default().0 += 1;
+        }
+    }
     for Leaf { id, name, connector } in leaves {
         let mut composite = Composite::new(components, id, name, environment_id);
         let requirement = match connector {
             Connector::ReadText { pattern, lines } => read_text(&mut composite, pattern, &lines),
-            Connector::WriteText { lines, output } => write_text(&mut composite, &lines, output),
+            Connector::WriteText { lines, output } => {
+                let (sinks, written) = folders.entry(output.folder.clone()).or_default();
+                written.push((write_text(&mut composite, &lines, &output), output));
+                if written.len() < *sinks {
+                    continue;
+                }
+                publish_text(&mut composite, written)
+            }
         };
         if !pipeline.requirements.iter().any(|known| known == requirement) {
             pipeline.requirements.push(requirement.into());
@@ -90,22 +105,29 @@ fn read_text(composite: &mut Composite<'_>, pattern: Pattern, lines: &str) -> &'
     requirement::SPLITTABLE_DOFN
 }
 
-/// Impulse → Check; lines → Write; Impulse → Publish. Returns what that requires of a runner.
-fn write_text(composite: &mut Composite<'_>, lines: &str, output: Output) -> &'static str {
+/// Impulse → Check; lines → Write. Returns the id of the commit records.
+fn write_text(composite: &mut Composite<'_>, lines: &str, output: &Output) -> String {
     let impulse = composite.impulse("Start check");
     composite.par_do("Check", par_do(&Role::CheckOutput(output.clone())), &[(MAIN, &impulse)], None);
 
     let commits = composite.collection("Write", &Commit::coder());
     composite.par_do("Write", par_do(&Role::WriteLines(output.clone())), &[(MAIN, lines)], Some(&commits));
+    commits
+}
 
-    // The records are a side input, not the main one, so that Publish runs even when there are none.
+/// Impulse → Publish, for the commit records of each output in a folder. Returns what that requires of a runner.
+fn publish_text(composite: &mut Composite<'_>, written: &[(String, Output)]) -> &'static str {
+    // The records are side inputs, not the main one, so that Publish runs even when there are none.
     let impulse = composite.impulse("Start publish");
+    let sides: Vec<_> = written.iter().map(|(commits, output)| (commits_tag(output), commits.as_str())).collect();
     let publish = ParDoPayload {
-        side_inputs: [(COMMITS.into(), iterable_side_input())].into(),
+        side_inputs: sides.iter().map(|(tag, _)| (tag.clone(), iterable_side_input())).collect(),
         requires_stable_input: true,
-        ..par_do(&Role::PublishLines(output))
+        ..par_do(&Role::PublishLines(written.iter().map(|(_, output)| output.clone()).collect()))
     };
-    composite.par_do("Publish", publish, &[(MAIN, &impulse), (COMMITS, &commits)], None);
+    let mut inputs = vec![(MAIN, impulse.as_str())];
+    inputs.extend(sides.iter().map(|(tag, commits)| (tag.as_str(), *commits)));
+    composite.par_do("Publish", publish, &inputs, None);
     requirement::STABLE_INPUT
 }
 

@@ -9,7 +9,7 @@ use fresnel_proto::pipeline::FunctionSpec;
 
 use crate::batch::{self, Element};
 use crate::file::{self, Commit, Litter, Matched, Piece, SizedPiece, Staging};
-use crate::role::{COMMITS, Role};
+use crate::role::{Role, commits_tag};
 use crate::{Context, Source, Step, text};
 
 /// The connectors of one job on one worker.
@@ -60,11 +60,15 @@ impl Connectors {
                 let staging = Arc::new(staging(output));
                 Function::Step(Arc::new(move || Box::new(text::LineWriter::new(staging.clone(), windows))))
             }
-            (Role::PublishLines(output), ParDoPart::Whole) => {
-                let staging = staging(output);
+            (Role::PublishLines(outputs), ParDoPart::Whole) => {
+                let stagings: Vec<_> = outputs.into_iter().map(staging).collect();
                 for_each(move |_: Impulse, context| {
-                    let commits = batch::decode_all(&context.side_input(COMMITS)?, Commit::decode)?;
-                    file::publish(&staging, commits, text::line_start)
+                    let mut sinks = Vec::new();
+                    for staging in &stagings {
+                        let records = context.side_input(&commits_tag(&staging.output))?;
+                        sinks.push((staging, batch::decode_all(&records, Commit::decode)?));
+                    }
+                    file::publish(sinks, text::line_start)
                 })
             }
             _ => return Err(Error(format!("the function {:?} cannot run as {part:?}", spec.urn))),

@@ -1,9 +1,11 @@
 //! The functions that connectors expand into, as a graph names them.
 
+use std::slice::from_ref;
+
 use fresnel_fnapi::Error;
 use fresnel_proto::pipeline::FunctionSpec;
 
-use crate::batch::Element;
+use crate::batch::{Element, decode_all};
 use crate::file::{Output, Pattern};
 
 const MATCH_FILES: &str = "fresnel:fn:match_files:v1";
@@ -12,8 +14,10 @@ const CHECK_OUTPUT: &str = "fresnel:fn:check_output:v1";
 const WRITE_LINES: &str = "fresnel:fn:write_lines:v1";
 const PUBLISH_LINES: &str = "fresnel:fn:publish_lines:v1";
 
-/// The tag of the side input through which [`Role::PublishLines`] reads commit records.
-pub const COMMITS: &str = "commits";
+/// The tag of the side input through which [`Role::PublishLines`] reads the commit records of one output.
+pub fn commits_tag(output: &Output) -> String {
+    format!("commits{}", output.sink)
+}
 
 /// What one function of a connector does.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,8 +30,8 @@ pub enum Role {
     CheckOutput(Output),
     /// From lines to a commit record for each bundle.
     WriteLines(Output),
-    /// Turns the committed files into shards, on an impulse.
-    PublishLines(Output),
+    /// Turns the committed files of all the outputs in one folder into shards, on an impulse.
+    PublishLines(Vec<Output>),
 }
 
 impl Role {
@@ -39,23 +43,23 @@ impl Role {
             READ_LINES => Self::ReadLines,
             CHECK_OUTPUT => Self::CheckOutput(Output::decode(payload)?),
             WRITE_LINES => Self::WriteLines(Output::decode(payload)?),
-            PUBLISH_LINES => Self::PublishLines(Output::decode(payload)?),
+            PUBLISH_LINES => Self::PublishLines(decode_all(payload, Output::decode)?),
             _ => return Ok(None),
         }))
     }
 
     pub fn to_proto(&self) -> FunctionSpec {
-        fn spec(urn: &str, configuration: &impl Element) -> FunctionSpec {
+        fn spec(urn: &str, configuration: &[impl Element]) -> FunctionSpec {
             let mut payload = Vec::new();
-            configuration.encode(&mut payload);
+            configuration.iter().for_each(|part| part.encode(&mut payload));
             FunctionSpec { urn: urn.into(), payload }
         }
         match self {
-            Self::MatchFiles(pattern) => spec(MATCH_FILES, pattern),
+            Self::MatchFiles(pattern) => spec(MATCH_FILES, from_ref(pattern)),
             Self::ReadLines => FunctionSpec { urn: READ_LINES.into(), payload: Vec::new() },
-            Self::CheckOutput(output) => spec(CHECK_OUTPUT, output),
-            Self::WriteLines(output) => spec(WRITE_LINES, output),
-            Self::PublishLines(output) => spec(PUBLISH_LINES, output),
+            Self::CheckOutput(output) => spec(CHECK_OUTPUT, from_ref(output)),
+            Self::WriteLines(output) => spec(WRITE_LINES, from_ref(output)),
+            Self::PublishLines(outputs) => spec(PUBLISH_LINES, outputs),
         }
     }
 }

@@ -79,7 +79,7 @@ fn run(worker: &Connectors, function: ParDoPayload, part: ParDoPart, input: &[u8
 #[test]
 fn leaves_become_composites_once() {
     let folder = Folder::with(&[]);
-    let pipeline = expanded(&folder, [read("in"), write("out", "", None), write("out", ".txt", None)]).unwrap();
+    let pipeline = expanded(&folder, [read("in"), write("out", "", None), write("new/out", "", None)]).unwrap();
     let children = |id| {
         let children = transform(&pipeline, id).subtransforms.iter();
         children.map(|child| transform(&pipeline, child).unique_name.as_str()).collect::<Vec<_>>()
@@ -90,11 +90,26 @@ fn leaves_become_composites_once() {
     assert_eq!(pipeline.requirements, [requirement::SPLITTABLE_DOFN, requirement::STABLE_INPUT]);
     assert_ne!(payload(&pipeline, "A/Read").restriction_coder_id, "");
     assert!(payload(&pipeline, "B/Publish").requires_stable_input);
-    assert_eq!(transform(&pipeline, "B/Publish").inputs[COMMITS], transform(&pipeline, "B/Write").outputs["out"]);
+    assert_eq!(transform(&pipeline, "B/Publish").inputs["commits1"], transform(&pipeline, "B/Write").outputs["out"]);
 
     let mut again = pipeline.clone();
     expand(&mut again, "wasm", folder.path()).unwrap();
     assert_eq!(again, pipeline);
+}
+
+#[test]
+fn the_sinks_of_a_folder_share_one_publish_step() {
+    let folder = Folder::with(&[]);
+    let sinks = [write("out/a", "", None), write("other/b", "", None), write("other/../out/c", "", None)];
+    let pipeline = expanded(&folder, sinks).unwrap();
+    let steps = pipeline.components.as_ref().unwrap().transforms.keys();
+    assert_eq!(steps.filter(|id| id.ends_with("/Publish")).collect::<Vec<_>>(), ["B/Publish", "C/Publish"]);
+    for (tag, write) in [("commits0", "A/Write"), ("commits2", "C/Write")] {
+        assert_eq!(transform(&pipeline, "C/Publish").inputs[tag], transform(&pipeline, write).outputs["out"]);
+    }
+
+    run(&Connectors::new("job"), payload(&pipeline, "C/Publish"), ParDoPart::Whole, &windowed(""), Vec::new());
+    assert_eq!(folder.entries(), ["out", "out/_SUCCESS", "out/a-00000-of-00001", "out/c-00000-of-00001"]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Replacing a sink's old shards with its new ones.
+//! Replacing the old shards of a folder's sinks with their new ones.
 //!
 //! [`Plan::new`] does all that can fail for ordinary reasons and leaves old output alone. [`Plan::apply`] only renames
 //! and deletes. A retry gets the same commit records, works out from the files how far the last attempt came, and
@@ -23,11 +23,26 @@ pub fn check(staging: &Staging) -> Result<(), Error> {
     shard_paths(staging, staging.output.shards.unwrap_or(1)).map(drop)
 }
 
-/// Makes the files of `commits` the sink's output.
-pub fn publish(staging: &Staging, mut commits: Vec<Commit>, boundary: Boundary) -> Result<(), Error> {
-    // Every attempt must give a file the same shard, in whatever order the records come.
-    commits.sort();
-    Plan::new(staging, &commits, boundary)?.apply(staging)
+/// Makes the files of each sink's commits its output. The sinks are all those of one folder, whose marker they share.
+pub fn publish(sinks: Vec<(&Staging, Vec<Commit>)>, boundary: Boundary) -> Result<(), Error> {
+    let Some(folder) = sinks.first().map(|&(staging, _)| &staging.output.folder) else { return Ok(()) };
+    let mut plans = Vec::new();
+    for (staging, mut commits) in sinks {
+        // Every attempt must give a file the same shard, in whatever order the records come.
+        commits.sort();
+        plans.push((Plan::new(staging, &commits, boundary)?, staging));
+    }
+
+    let marker = folder.join(MARKER);
+    if remove(&marker)? {
+        // A crash must not bring the old marker back beside a mixture of shards.
+        sync(folder)?;
+    }
+    for (plan, staging) in plans {
+        plan.apply(staging)?;
+    }
+    sync(folder)?;
+    File::create(&marker).map(drop).map_err(cannot("create", &marker))
 }
 
 struct Plan {
@@ -74,21 +89,13 @@ impl Plan {
     }
 
     fn apply(self, staging: &Staging) -> Result<(), Error> {
-        let folder = &staging.output.folder;
-        let marker = folder.join(MARKER);
-        if remove(&marker)? {
-            // A crash must not bring the old marker back beside a mixture of shards.
-            sync(folder)?;
-        }
         for (source, shard) in &self.renames {
             fs::rename(source, shard).map_err(cannot("publish", shard))?;
         }
         for shard in &self.stale {
             remove(shard)?;
         }
-        staging.remove()?;
-        sync(folder)?;
-        File::create(&marker).map(drop).map_err(cannot("create", &marker))
+        staging.remove()
     }
 }
 

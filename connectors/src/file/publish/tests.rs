@@ -22,7 +22,7 @@ fn staged(folder: &Folder, shards: Option<i64>, bundles: &[&str]) -> (Staging, V
 
 fn run(folder: &Folder, shards: Option<i64>, bundles: &[&str]) -> Result<(), Error> {
     let (staging, commits) = staged(folder, shards, bundles);
-    publish(&staging, commits, line_start)
+    publish(vec![(&staging, commits)], line_start)
 }
 
 /// The contents of the shards, sorted.
@@ -76,7 +76,7 @@ fn a_retry_finishes_from_wherever_the_last_attempt_stopped() {
             }
             commits.reverse();
             for _ in 0..2 {
-                publish(&staging, commits.clone(), line_start).unwrap();
+                publish(vec![(&staging, commits.clone())], line_start).unwrap();
                 assert_eq!(folder.entries(), ["_SUCCESS", "a-00000-of-00002", "a-00001-of-00002"]);
                 assert_eq!(shards(&folder), ["1\n", "2\n"]);
             }
@@ -95,13 +95,27 @@ fn a_folder_in_the_way_leaves_old_output_whole() {
 }
 
 #[test]
+fn a_sink_that_cannot_be_published_holds_back_the_others_of_its_folder() {
+    let folder = Folder::with(&["b-00000-of-00001/file"]);
+    let (first, commits) = staged(&folder, None, &["new\n"]);
+    let second = Staging::new(Output::new(1, folder.path(), "b", "", None).unwrap(), "job", Arc::default());
+    let both = || publish(vec![(&first, commits.clone()), (&second, Vec::new())], line_start);
+    both().unwrap_err();
+    assert!(shards(&folder).is_empty() && !folder.path().join(MARKER).exists());
+
+    fs::remove_dir_all(folder.path().join("b-00000-of-00001")).unwrap();
+    both().unwrap();
+    assert_eq!(folder.entries(), ["_SUCCESS", "a-00000-of-00001", "b-00000-of-00001"]);
+}
+
+#[test]
 fn an_old_shard_does_not_pass_for_a_lost_file() {
     for count in [None, Some(1)] {
         let folder = Folder::with(&[]);
         run(&folder, count, &["old\n"]).unwrap();
         let (staging, commits) = staged(&folder, count, &["newer\n"]);
         staging.remove().unwrap();
-        assert!(publish(&staging, commits, line_start).unwrap_err().0.contains("missing"));
+        assert!(publish(vec![(&staging, commits)], line_start).unwrap_err().0.contains("missing"));
         assert_eq!(shards(&folder), ["old\n"]);
         assert!(folder.path().join(MARKER).exists());
     }
