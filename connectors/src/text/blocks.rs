@@ -11,6 +11,9 @@ use super::scan::{after_newline, locate};
 use crate::file::{Input, Piece, RangeTracker};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// How much of a file is looked at to recognize UTF-16 that has no byte-order mark.
+const HEAD_BYTES: u64 = 16;
+const UTF16_HINT: &str = ": the file is UTF-16, so convert it to UTF-8 first";
 
 /// The sizes that govern a read, in bytes.
 #[derive(Debug, Clone, Copy)]
@@ -94,6 +97,21 @@ impl Blocks {
         {
             return Err(self.malformed(error.valid_up_to(), "is not valid UTF-8"));
         }
+        if start == 0 { self.refuse_lookalikes() } else { Ok(()) }
+    }
+
+    /// Given the first block, refuses the files that are valid UTF-8 but would be misread as such.
+    fn refuse_lookalikes(&self) -> Result<(), Error> {
+        let mut head = vec![0; self.input.size().min(HEAD_BYTES) as usize];
+        self.input.read_at(&mut head, 0)?;
+        // In UTF-16, every second byte of Latin text is zero.
+        if head.len() >= 4 && head.windows(2).all(|pair| (pair[0] == 0) != (pair[1] == 0)) {
+            return Err(self.malformed(0, &format!("has a zero in every second byte{UTF16_HINT}")));
+        }
+        // A block ends with a newline unless the file does, so this one is the whole file.
+        if !self.block.contains(&b'\n') && self.block.contains(&b'\r') {
+            return Err(self.malformed(0, "ends in a lone CR: convert the file's line ends to LF or CRLF first"));
+        }
         Ok(())
     }
 
@@ -119,7 +137,7 @@ impl Blocks {
     fn malformed(&self, index: usize, fault: &str) -> Error {
         let mut magic = [0; 2];
         let hint = match self.input.read_at(&mut magic, 0).map(|()| magic) {
-            Ok([0xff, 0xfe] | [0xfe, 0xff]) => ": the file is UTF-16, so convert it to UTF-8 first",
+            Ok([0xff, 0xfe] | [0xfe, 0xff]) => UTF16_HINT,
             Ok([0x1f, 0x8b]) => ": the file is compressed with gzip, so decompress it first",
             _ => "",
         };

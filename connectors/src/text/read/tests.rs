@@ -105,6 +105,24 @@ fn what_is_not_utf8_is_an_error_that_says_where_and_why() {
 }
 
 #[test]
+fn valid_utf8_that_would_be_misread_is_an_error_too() {
+    let folder = Folder::with(&[]);
+    for (text, reason) in [
+        ("one\rtwo\r", "line 1 ends in a lone CR"),
+        ("a\0\n\0b\0\n\0", "the file is UTF-16"),
+        ("\0a\0\n\0b\0\n", "the file is UTF-16"),
+    ] {
+        let file = matched(&folder, text);
+        for end in [1, file.size] {
+            let Error(message) = read(&file, 0..end).unwrap_err();
+            assert!(message.contains(reason), "{message}");
+        }
+    }
+    let file = matched(&folder, "a\0b\0cd\n");
+    assert_eq!(read(&file, 0..file.size).unwrap(), ["a\0b\0cd"]);
+}
+
+#[test]
 fn a_line_may_reach_the_limit_but_not_pass_it() {
     let folder = Folder::with(&[]);
     let source = LineSource(Limits { longest_line: 1 << 20, ..Limits::default() });
@@ -145,6 +163,7 @@ proptest! {
         moves in vec((any::<bool>(), 1..4usize), 1..20),
     ) {
         let (folder, text) = (Folder::with(&[]), text.concat());
+        prop_assume!(text.contains('\n') || !text.contains('\r'));
         let file = matched(&folder, &text);
         let source = LineSource(Limits { block, smallest_split: 1, ..Limits::default() });
         let mut cuts: Vec<_> = cuts.iter().map(|cut| cut.index(text.len() + 1) as u64).chain([0, file.size]).collect();
