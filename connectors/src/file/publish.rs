@@ -30,7 +30,8 @@ pub fn publish(sinks: Vec<(&Staging, Vec<Commit>)>, boundary: Boundary) -> Resul
     for (staging, mut commits) in sinks {
         // Every attempt must give a file the same shard, in whatever order the records come.
         commits.sort();
-        plans.push((Plan::new(staging, &commits, boundary)?, staging));
+        let staging = staging.claim()?;
+        plans.push((Plan::new(&staging, &commits, boundary)?, staging));
     }
 
     let marker = folder.join(MARKER);
@@ -39,7 +40,7 @@ pub fn publish(sinks: Vec<(&Staging, Vec<Commit>)>, boundary: Boundary) -> Resul
         sync(folder)?;
     }
     for (plan, staging) in plans {
-        plan.apply(staging)?;
+        plan.apply(&staging)?;
     }
     sync(folder)?;
     File::create(&marker).map(drop).map_err(cannot("create", &marker))

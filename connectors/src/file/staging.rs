@@ -34,6 +34,15 @@ impl Staging {
         Self { output, folder, litter }
     }
 
+    /// Moves the folder to a name that only this worker sweeps. If the job is stopped while this worker publishes,
+    /// the others clean up at once, and must not take away the files that have yet to replace the old output.
+    pub fn claim(&self) -> Result<Self, Error> {
+        let folder = self.folder.with_added_extension("publishing");
+        self.litter.staging.lock().insert(folder.clone());
+        if_present(fs::rename(&self.folder, &folder)).map_err(cannot("rename", &self.folder))?;
+        Ok(Self { output: self.output.clone(), folder, litter: self.litter.clone() })
+    }
+
     /// Creates the folder and those above it.
     pub fn create(&self) -> Result<(), Error> {
         let missing = self.output.folder.ancestors().take_while(|folder| folder.symlink_metadata().is_err());
@@ -134,6 +143,10 @@ impl Litter {
     /// Errors are expected: another worker may have come first, and a folder that holds output must stay.
     pub fn sweep(&self) {
         for folder in self.staging.lock().iter() {
+            // Renaming first means that a publisher claims all of the folder or none of it.
+            let discarded = folder.with_added_extension("discarded");
+            fs::rename(folder, &discarded).ok();
+            fs::remove_dir_all(discarded).ok();
             fs::remove_dir_all(folder).ok();
         }
         // A folder sorts before those within it.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::file::Output;
+use crate::file::{Litter, Output};
 use crate::testing::Folder;
 use crate::text::line_start;
 
@@ -106,6 +106,20 @@ fn a_sink_that_cannot_be_published_holds_back_the_others_of_its_folder() {
     fs::remove_dir_all(folder.path().join("b-00000-of-00001")).unwrap();
     both().unwrap();
     assert_eq!(folder.entries(), ["_SUCCESS", "a-00000-of-00001", "b-00000-of-00001"]);
+}
+
+#[test]
+fn another_worker_that_cleans_up_spares_what_is_being_published() {
+    let folder = Folder::with(&["a-00000-of-00001"]);
+    let (staging, commits) = staged(&folder, None, &["1\n", "2\n"]);
+    let elsewhere = Arc::<Litter>::default();
+    Staging::new(staging.output.clone(), "job", elsewhere.clone());
+
+    let claimed = staging.claim().unwrap();
+    let plan = Plan::new(&claimed, &commits, line_start).unwrap();
+    elsewhere.sweep();
+    plan.apply(&claimed).unwrap();
+    assert_eq!(folder.entries(), ["a-00000-of-00002", "a-00001-of-00002"]);
 }
 
 #[test]
