@@ -26,9 +26,11 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub enum Action {
     /// Send the command, if the worker is still there.
     Send(WorkerId, Command),
+    /// The job has been given to its workers: log that.
+    Announce(JobId),
     /// The job's history has grown: wake its readers.
     Publish(JobId),
-    /// The job has finished: release its readers and delete its artifacts.
+    /// The job has finished: log that, release its readers and delete its artifacts.
     Retire(JobId),
 }
 
@@ -157,11 +159,14 @@ impl Control {
     /// Applies `event` to a live job, and notes the actions that follow from it.
     fn update<T>(&mut self, id: &JobId, event: impl FnOnce(&mut Job, &[Worker]) -> T) -> Option<T> {
         let job = self.live.get_mut(id)?;
-        let published = job.history().end();
+        let (published, had_workers) = (job.history().end(), job.workers() > 0);
         let result = event(job, &self.workers);
 
         let send = |(worker, kind)| Action::Send(worker, Command { job_id: id.to_string(), kind: Some(kind) });
         self.actions.extend(job.take_commands().map(send));
+        if !had_workers && job.workers() > 0 {
+            self.actions.push(Action::Announce(id.clone()));
+        }
         if job.is_finished() {
             self.finished.add(self.live.remove(id)?);
             self.actions.push(Action::Retire(id.clone()));

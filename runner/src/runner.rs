@@ -8,7 +8,7 @@ use std::mem;
 use std::sync::{Arc, Weak};
 use std::time::{Instant, SystemTime};
 
-use fresnel_proto::fresnel::{Command, Hello};
+use fresnel_proto::fresnel::{Command, Hello, JobStatus};
 use fresnel_storage::Artifacts;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -164,12 +164,21 @@ impl Runner {
                         let _ = outbox.send(Ok(command));
                     }
                 }
+                Action::Announce(job) => {
+                    if let Ok(JobStatus { job_name, workers, .. }) = status(state, &job) {
+                        tracing::info!(%job, name = job_name, workers, "a job started");
+                    }
+                }
                 Action::Publish(job) => {
                     if let Some(bell) = state.bells.get(&job) {
                         bell.send_replace(());
                     }
                 }
                 Action::Retire(job) => {
+                    if let Ok(JobStatus { state, elapsed_millis, reason, .. }) = status(state, &job) {
+                        let reason = reason.lines().next();
+                        tracing::info!(%job, %state, elapsed_millis, reason, "a job ended");
+                    }
                     state.bells.remove(&job);
                     self.spawn(self.delete_artifacts(job));
                 }
@@ -178,6 +187,10 @@ impl Runner {
         let deadline = state.control.deadline();
         self.0.deadline.send_if_modified(|known| mem::replace(known, deadline) != deadline);
     }
+}
+
+fn status(state: &State, job: &JobId) -> Result<JobStatus, Error> {
+    Ok(state.control.job(job)?.status(now().instant))
 }
 
 fn now() -> Now {

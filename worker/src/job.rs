@@ -59,6 +59,7 @@ async fn ordered_end(mailbox: &mut Mailbox, mut other: impl FnMut(Event)) -> End
 }
 
 pub async fn run(id: String, start: Start, resources: Arc<Resources>, mut mailbox: Mailbox, reports: Reports) {
+    tracing::info!(job = %id, "a job started on this worker");
     // Faster workers send batches while this one is still compiling.
     let mut early = Vec::new();
     let launched = tokio::select! {
@@ -81,7 +82,11 @@ pub async fn run(id: String, start: Start, resources: Arc<Resources>, mut mailbo
         engine.stop().await;
     }
     reports.admit_dropped_logs();
+    tracing::info!(job = %id, "a job stopped on this worker");
     if let End::Stop = end {
         reports.send(report::Kind::Stopped(Stopped {}));
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -256,3 +256,15 @@ fn only_the_last_thousand_finished_jobs_are_kept() {
     assert_eq!(story.control.jobs().len(), 1000);
     assert!(story.control.job(&story.job).is_err());
 }
+
+#[test]
+fn a_job_is_announced_once_when_it_gets_workers() {
+    let mut story = Story::prepared();
+    story.control.run(&story.job, story.now).unwrap();
+    let announcements = [(); 3].map(|()| {
+        let actions = story.control.take_actions();
+        story.control.join(Hello { version: VERSION.into(), address: "a:1".into(), slots: 2 }, story.now).unwrap();
+        actions.iter().filter(|action| matches!(action, Action::Announce(_))).count()
+    });
+    assert_eq!(announcements, [0, 1, 0]);
+}

@@ -32,6 +32,11 @@ impl Job {
         matches!(self.phase, Phase::Finished { .. })
     }
 
+    /// How many workers it was started on, which is none until then.
+    pub fn workers(&self) -> usize {
+        self.team.size()
+    }
+
     pub fn history(&self) -> &History {
         &self.history
     }
