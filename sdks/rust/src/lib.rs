@@ -62,8 +62,8 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 pub mod prelude {
     pub use crate::combine::{CombineFn, Count, Mean, Sum, Top};
     pub use crate::{
-        AsElement, Collection, Counter, DoFn, Element, Emitter, EventTime, Flush, Key, Pipeline, View, side, state,
-        text, window,
+        AsElement, Collection, Counter, DoFn, Element, Emitter, EventTime, Flush, Group, Key, List, Pipeline, Serde,
+        Stamp, Values, View, Window, side, state, text, window,
     };
 }
 

@@ -1,6 +1,5 @@
 //! Reducing many values to one.
 
-use fresnel::List;
 use fresnel::prelude::*;
 
 use crate::report::Report;

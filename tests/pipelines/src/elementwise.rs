@@ -1,6 +1,5 @@
 //! Steps that take one element at a time, and the ways to put them together.
 
-use fresnel::Stamp;
 use fresnel::prelude::*;
 
 use crate::report::{Report, sorted};

@@ -1,7 +1,6 @@
 //! Gathering the values of each key.
 
 use fresnel::prelude::*;
-use fresnel::{Group, Values};
 
 use crate::report::{Report, in_order, sorted};
 

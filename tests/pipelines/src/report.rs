@@ -3,7 +3,6 @@
 use std::fmt::Debug;
 
 use fresnel::prelude::*;
-use fresnel::{Group, Window};
 
 #[derive(Default)]
 pub struct Report(Vec<Collection<String>>);

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use fresnel::Serde;
 use fresnel::prelude::*;
 
 use crate::report::Report;

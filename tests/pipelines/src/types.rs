@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use fresnel::Serde;
 use fresnel::prelude::*;
 
 use crate::report::{Report, sorted};

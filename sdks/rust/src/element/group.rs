@@ -1,5 +1,6 @@
 //! The values of a group, a bag or a side input, which may be too many for memory.
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use fresnel_model::coder::Coder;
@@ -188,6 +189,18 @@ impl<T: Element> Group<T> {
 
     pub(crate) fn size(&self) -> usize {
         self.encoded.len()
+    }
+}
+
+impl<T: Element + fmt::Debug> fmt::Debug for Values<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+impl<T: Element + fmt::Debug> fmt::Debug for Group<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_view().fmt(f)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use fresnel_model::layout::Layout;
 use fresnel_model::value::{Context, Value};
 
-use crate::{AsElement, Element, Key, Serde};
+use crate::{Element, Key, Serde};
 
 #[derive(Debug, Clone, Copy, PartialEq, Element, Key)]
 enum Size {

@@ -57,12 +57,14 @@ pub struct Socket {
 /// Passes the elements of a batch to their steps.
 pub type Entry = Box<dyn Fn(&[u8]) -> wire::Result<()>>;
 
+/// Makes an entry for some steps, which have one input type.
+type MakeEntry = fn(&[Rc<dyn Any>], WindowCoding) -> Result<Entry>;
+
 pub struct Built {
     /// Holds an [`Input`].
     pub input: Rc<dyn Any>,
     pub moments: Rc<dyn Moments>,
-    /// Makes an entry for steps with this one's input type.
-    pub entry: fn(&[Rc<dyn Any>], WindowCoding) -> Result<Entry>,
+    pub entry: MakeEntry,
 }
 
 pub trait Moments {

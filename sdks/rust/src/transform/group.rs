@@ -9,6 +9,8 @@ use crate::{Collection, Element, Group, Key};
 /// A value from one of up to three collections.
 type Union<A, B, C> = (Option<A>, (Option<B>, Option<C>));
 
+type Unions<A, B, C> = Group<Union<A, B, C>>;
+
 /// Reads a union, and returns the member at `SIDE` if that is the one present.
 fn pick<'a, A: Element, B: Element, C: Element, const SIDE: usize>(
     input: &mut &'a [u8],
@@ -61,7 +63,7 @@ impl<K: Key, A: Element> Collection<(K, A)> {
         &self,
         second: &Collection<(K, B)>,
         third: Option<&Collection<(K, C)>>,
-    ) -> Collection<(K, Group<Union<A, B, C>>)> {
+    ) -> Collection<(K, Unions<A, B, C>)> {
         let mut unions = vec![
             self.flat_map(|(key, a), out| out.emit((key, (Some(a), (None::<B>, None::<C>))))).named("Tag"),
             second.flat_map(|(key, b), out| out.emit((key, (None::<A>, (Some(b), None::<C>))))).named("Tag"),
