@@ -1,6 +1,7 @@
 //! The control channel: running, dividing and stopping bundles.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use fresnel_model::metrics::Metrics;
@@ -14,8 +15,8 @@ pub struct BundleId(pub u64);
 
 /// One attempt at running a stage on some input.
 ///
-/// A stateful stage is given all the elements of a key and window side by side, and never sees that key again. So its
-/// state starts empty and is dropped when the key or window changes.
+/// A stateful stage is given all the elements of a key and window side by side, and afterwards only that key's timers.
+/// So a harness whose functions set no timers may keep the state itself, and drop it when the key or window changes.
 pub struct Bundle<'a> {
     /// Names the attempt in other calls.
     pub id: BundleId,
@@ -25,10 +26,23 @@ pub struct Bundle<'a> {
     pub diagnose: bool,
     /// What enters at the stage's runner source.
     pub input: &'a mut dyn DataIn,
-    /// Receives what reaches its runner sinks.
+    /// The timers to fire, as a batch for each family, by its id.
+    pub timers: &'a [(&'a str, Vec<u8>)],
+    /// Receives what reaches its runner sinks, and the timers that it sets.
     pub output: Arc<dyn DataOut>,
-    /// Serves side inputs and large groups.
+    /// Serves side inputs, large groups and users' state.
     pub state: Arc<dyn State>,
+}
+
+/// What a successful attempt leaves, beside its output.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Finished {
+    /// What it counted.
+    pub metrics: Metrics,
+    /// Sized restrictions that it put off, each with how long to wait before resuming.
+    pub residuals: Vec<(Bytes, Duration)>,
+    /// It awaits [`Harness::finalize`].
+    pub needs_finalization: bool,
 }
 
 /// Why an attempt failed.
@@ -55,19 +69,28 @@ impl From<Error> for BundleError {
 pub struct Split {
     /// The bundle keeps this many input elements whole.
     pub kept: usize,
-    /// The element after those, if it was cut in two: the windowed part that is kept, and the part that is not.
-    pub cut: Option<(Bytes, Bytes)>,
+    /// It gives up those from this index on, whole.
+    pub given_from: usize,
+    /// What it keeps of the elements between, from their very start.
+    pub primaries: Vec<Bytes>,
+    /// What it gives up of them.
+    pub residuals: Vec<Bytes>,
 }
 
 /// Runs the functions of one environment for one job, on many threads at once.
 pub trait Harness: Send + Sync {
     /// Runs a bundle to its end on the calling thread.
-    fn process(&self, bundle: Bundle<'_>) -> Result<Metrics, BundleError>;
+    fn process(&self, bundle: Bundle<'_>) -> Result<Finished, BundleError>;
+
+    /// Tells a bundle that asked for it that its effects will not be taken back.
+    fn finalize(&self, _bundle: BundleId) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// Asks a running bundle of `elements` sized restrictions to give up about half of its remaining work.
     fn split(&self, bundle: BundleId, elements: usize) -> Option<Split>;
 
-    /// How much of its restrictions' size a running bundle has got through.
+    /// How much of its restrictions' size a running bundle has got through. It does not block.
     fn progress(&self, bundle: BundleId) -> f64;
 
     /// Tears down what is cached for a stage that will get no more bundles.

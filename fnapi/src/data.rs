@@ -15,4 +15,7 @@ pub trait DataIn {
 pub trait DataOut: Send + Sync {
     /// Takes a batch from the runner sink with this transform id.
     fn write(&self, sink: &str, batch: &[u8]) -> Result<(), Error>;
+
+    /// Takes a batch of timers of one family, each being set or cleared.
+    fn write_timers(&self, family: &str, batch: &[u8]) -> Result<(), Error>;
 }

@@ -8,10 +8,10 @@ mod data;
 mod environment;
 mod state;
 
-pub use control::{Bundle, BundleError, BundleId, Harness, Split};
+pub use control::{Bundle, BundleError, BundleId, Finished, Harness, Split};
 pub use data::{BATCH_BYTES, DataIn, DataOut};
 pub use environment::{Artifact, Environments, Launch, Level, Logger};
-pub use state::{Page, State, StateKey};
+pub use state::{Cell, CellPart, Page, SidePart, State, StateKey};
 
 /// Why a channel or a harness could not do what it was asked, in words for the user.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

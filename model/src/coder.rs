@@ -67,24 +67,33 @@ impl Coder {
     }
 
     /// This coder, behind a timestamp, windows and a pane.
-    pub fn windowed(self, coding: WindowCoding) -> Self {
-        Self::Windowed(self.into(), Self::from(coding).into())
+    pub fn windowed(self, window: impl Into<Self>) -> Self {
+        Self::Windowed(self.into(), window.into().into())
     }
 
     /// The value coder and window coding of a windowed coder.
     pub fn unwindowed(&self) -> Result<(&Self, WindowCoding), GraphError> {
         match self {
-            Self::Windowed(value, window) => Ok((value, window.window_coding()?)),
+            Self::Windowed(value, window) => Ok((value, window.window_coding())),
             _ => Err(GraphError("a port's coder must be a windowed value".into())),
         }
     }
 
-    /// The coding that this window coder stands for.
-    pub fn window_coding(&self) -> Result<WindowCoding, GraphError> {
+    /// The coding of this window coder's [wire form](Self::window_on_wire).
+    pub fn window_coding(&self) -> WindowCoding {
         match self {
-            Self::GlobalWindow => Ok(WindowCoding::Global),
-            Self::IntervalWindow => Ok(WindowCoding::Interval),
-            _ => Err(GraphError("only global and interval windows are supported".into())),
+            Self::GlobalWindow => WindowCoding::Global,
+            Self::IntervalWindow => WindowCoding::Interval,
+            _ => WindowCoding::Opaque,
+        }
+    }
+
+    /// The coder that windows have on a channel: this one, or one that shows where an unknown window ends.
+    pub fn window_on_wire(&self) -> Self {
+        match self {
+            Self::GlobalWindow | Self::IntervalWindow => self.clone(),
+            Self::CustomWindow(window) if matches!(**window, Self::LengthPrefix(_)) => self.clone(),
+            _ => Self::CustomWindow(Self::LengthPrefix(self.clone().into()).into()),
         }
     }
 
@@ -204,6 +213,7 @@ impl From<WindowCoding> for Coder {
         match coding {
             WindowCoding::Global => Self::GlobalWindow,
             WindowCoding::Interval => Self::IntervalWindow,
+            WindowCoding::Opaque => Self::Bytes.window_on_wire(),
         }
     }
 }

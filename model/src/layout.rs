@@ -2,9 +2,10 @@
 
 use crate::GraphError;
 use crate::coder::Coder;
-use crate::stamp::Stamps;
+use crate::pane::Pane;
+use crate::time::EventTime;
 use crate::window::WindowCoding;
-use crate::wire::{self, Result};
+use crate::wire::{self, DecodeError, Result};
 
 /// The shape of a coder's bytes, flattened so that a worker walks it in a tight loop.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -94,8 +95,12 @@ pub struct RecordLayout {
 pub struct Record<'a> {
     /// All its bytes.
     pub whole: &'a [u8],
-    /// Its timestamp, windows and pane.
-    pub stamps: Stamps<'a>,
+    /// Its timestamp.
+    pub time: EventTime,
+    /// How many windows it is in.
+    pub window_count: u32,
+    /// Those windows, encoded.
+    pub windows: &'a [u8],
     /// The key of a pair; otherwise empty.
     pub key: &'a [u8],
     /// The value of a pair; otherwise the whole element.
@@ -117,9 +122,34 @@ impl RecordLayout {
     #[inline(always)]
     pub fn read<'a>(&self, input: &mut &'a [u8]) -> Result<Record<'a>> {
         let start = *input;
-        let stamps = Stamps::read(self.windows, input)?;
+        let time = EventTime::decode(input)?;
+        let window_count = u32::from_be_bytes(wire::array(input)?);
+        let windows = match (window_count, self.windows) {
+            (1, coding) => coding.take(input)?,
+            (2.., WindowCoding::Global) => return Err(DecodeError::Mismatch),
+            (count, coding) => wire::span(input, |input| (0..count).try_for_each(|_| coding.decode(input).map(drop)))?,
+        };
+        Pane::decode(input)?;
         let (key, value) = (self.key.take(input)?, self.value.take(input)?);
-        Ok(Record { whole: &start[..start.len() - input.len()], stamps, key, value })
+        Ok(Record { whole: &start[..start.len() - input.len()], time, window_count, windows, key, value })
+    }
+
+    /// Copies an element, once for each of its windows.
+    #[inline]
+    pub fn explode(&self, record: &Record, out: &mut Vec<u8>) -> Result<()> {
+        const BEFORE_WINDOWS: usize = 12;
+        if record.window_count == 1 {
+            out.extend_from_slice(record.whole);
+            return Ok(());
+        }
+        let mut windows = record.windows;
+        for _ in 0..record.window_count {
+            record.time.encode(out);
+            wire::put_count(out, 1);
+            out.extend_from_slice(self.windows.take(&mut windows)?);
+            out.extend_from_slice(&record.whole[BEFORE_WINDOWS + record.windows.len()..]);
+        }
+        Ok(())
     }
 
     /// Calls `each` with every element of a batch.

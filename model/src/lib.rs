@@ -28,3 +28,9 @@ pub struct GraphError(pub String);
 pub fn decode_payload<M: Message + Default>(payload: &[u8], what: &str) -> Result<M, GraphError> {
     M::decode(payload).map_err(|error| GraphError(format!("the payload of {what} is malformed: {error}")))
 }
+
+/// Whether a `HOST:PORT` means the machine of whoever dials it, as the address of a loopback environment does.
+pub fn is_loopback(address: &str) -> bool {
+    let host = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
+}

@@ -56,6 +56,8 @@ pub enum CombinePart {
     Merge,
     /// From accumulators to results.
     Extract,
+    /// From pairs to accumulators of one value each.
+    ToAccumulators,
 }
 
 const PAR_DO_PARTS: [(&str, ParDoPart); 4] = [
@@ -65,7 +67,8 @@ const PAR_DO_PARTS: [(&str, ParDoPart); 4] = [
     (urn::PROCESS_SIZED_ELEMENTS, ParDoPart::ProcessSized),
 ];
 
-const COMBINE_PARTS: [(&str, CombinePart); 5] = [
+const COMBINE_PARTS: [(&str, CombinePart); 6] = [
+    (urn::COMBINE_CONVERT_TO_ACCUMULATORS, CombinePart::ToAccumulators),
     (urn::COMBINE_PER_KEY, CombinePart::PerKey),
     (urn::COMBINE_GROUPED_VALUES, CombinePart::GroupedValues),
     (urn::COMBINE_PRECOMBINE, CombinePart::Precombine),

@@ -40,10 +40,12 @@ pub enum WindowCoding {
     Global,
     /// As an end and a length.
     Interval,
+    /// As a last instant, then a length and bytes that only an SDK understands. Only the end of these is known.
+    Opaque,
 }
 
 impl WindowCoding {
-    /// Writes a window.
+    /// Writes a window that is not opaque.
     #[inline(always)]
     pub fn encode(self, window: Window, out: &mut Vec<u8>) {
         if self == Self::Interval {
@@ -61,11 +63,29 @@ impl WindowCoding {
                 let end = EventTime::decode(input)?;
                 Ok(Window { start: EventTime::from_millis(end.millis().wrapping_sub(wire::varint(input)?)), end })
             }
+            Self::Opaque => {
+                let last = EventTime::decode(input)?;
+                wire::bytes(input).map(|_| Window { start: EventTime::MIN, end: last.plus(1) })
+            }
+        }
+    }
+
+    /// Reads a window, and returns its bytes.
+    #[inline(always)]
+    pub fn take<'a>(self, input: &mut &'a [u8]) -> Result<&'a [u8]> {
+        wire::span(input, |input| self.decode(input).map(drop))
+    }
+
+    /// An encoded window as an SDK spells it in a state request, which is without what was added for the runner.
+    pub fn in_state_key(self, mut window: &[u8]) -> Result<&[u8]> {
+        match self {
+            Self::Opaque => EventTime::decode(&mut window).and_then(|_| wire::bytes(&mut window)),
+            Self::Global | Self::Interval => Ok(window),
         }
     }
 }
 
-/// One of Beam's standard window functions. Lengths are in milliseconds and are positive.
+/// A window function. Lengths are in milliseconds and are positive.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WindowFn {
     /// One window for everything.
@@ -91,6 +111,8 @@ pub enum WindowFn {
         /// The silence that ends one.
         gap: i64,
     },
+    /// One that only its SDK can run. Here it assigns and maps nothing.
+    Foreign(WindowCoding),
 }
 
 impl WindowFn {
@@ -98,6 +120,7 @@ impl WindowFn {
     #[inline]
     pub fn assign(self, time: EventTime, mut each: impl FnMut(Window)) {
         let (mut start, size, period) = match self {
+            Self::Foreign(_) => return,
             Self::Global => return each(Window::GLOBAL),
             Self::Sessions { gap } => return each(Window { start: time, end: time.plus(gap) }),
             Self::Fixed { size, offset } => (latest_start(time, size, offset), size, size),
@@ -114,7 +137,7 @@ impl WindowFn {
     pub fn side_window(self, main: Window) -> Option<Window> {
         let (size, period, offset) = match self {
             Self::Global => return Some(Window::GLOBAL),
-            Self::Sessions { .. } => return None,
+            Self::Sessions { .. } | Self::Foreign(_) => return None,
             _ if main == Window::GLOBAL => return None,
             Self::Fixed { size, offset } => (size, size, offset),
             Self::Sliding { size, period, offset } => (size, period, offset),
@@ -125,7 +148,11 @@ impl WindowFn {
 
     /// How its windows are encoded.
     pub fn coding(self) -> WindowCoding {
-        if self == Self::Global { WindowCoding::Global } else { WindowCoding::Interval }
+        match self {
+            Self::Global => WindowCoding::Global,
+            Self::Foreign(coding) => coding,
+            Self::Fixed { .. } | Self::Sliding { .. } | Self::Sessions { .. } => WindowCoding::Interval,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use fresnel_proto::prost::Message;
 use fresnel_proto::prost_types::{Duration, Timestamp};
 use fresnel_proto::urn::window_fn;
 
+use crate::coder::{Coder, Coders};
 use crate::time::EventTime;
 use crate::window::{Window, WindowFn};
 use crate::{GraphError, decode_payload};
@@ -32,7 +33,7 @@ impl OutputTime {
     }
 }
 
-/// How a collection is divided in time. Each window fires once, when the watermark passes its end.
+/// How a collection is divided in time. Each window fires once, when its input has ended, which any trigger allows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Windowing {
     /// What assigned the windows.
@@ -49,18 +50,23 @@ impl Windowing {
         Self { function, merges: matches!(function, WindowFn::Sessions { .. }), output_time: OutputTime::EndOfWindow }
     }
 
-    /// Checks a strategy.
-    pub fn from_proto(strategy: &pb::WindowingStrategy) -> Result<Self, GraphError> {
-        use pb::trigger::Trigger;
+    /// Checks a strategy, whose window coder is among `coders`.
+    pub fn from_proto(strategy: &pb::WindowingStrategy, coders: &Coders) -> Result<Self, GraphError> {
+        use pb::merge_status::Enum as Merge;
         let spec = strategy.window_fn.as_ref().ok_or_else(|| GraphError("it has no window function".into()))?;
-        match strategy.trigger.as_ref().and_then(|trigger| trigger.trigger.as_ref()) {
-            None | Some(Trigger::Default(_) | Trigger::Never(_)) => {}
-            Some(_) => return Err(GraphError("triggers other than the default are not supported".into())),
+        let coding = Coder::from_proto(&strategy.window_coder_id, coders)?.window_coding();
+        let function = function_from_proto(spec)?.unwrap_or(WindowFn::Foreign(coding));
+        if coding != function.coding() {
+            let coder = &strategy.window_coder_id;
+            return Err(GraphError(format!("the coder {coder:?} does not encode the window function's windows")));
         }
-        let function = function_from_proto(spec)?;
         Ok(Self {
             function,
-            merges: Self::new(function).merges && strategy.merge_status() != pb::merge_status::Enum::AlreadyMerged,
+            merges: match function {
+                WindowFn::Sessions { .. } => strategy.merge_status() != Merge::AlreadyMerged,
+                WindowFn::Foreign(_) => strategy.merge_status() == Merge::NeedsMerge,
+                _ => false,
+            },
             output_time: match strategy.output_time() {
                 pb::output_time::Enum::EarliestInPane => OutputTime::Earliest,
                 pb::output_time::Enum::LatestInPane => OutputTime::Latest,
@@ -97,14 +103,16 @@ impl Windowing {
     }
 }
 
-fn function_from_proto(spec: &pb::FunctionSpec) -> Result<WindowFn, GraphError> {
+/// `None` if the function is not a standard one.
+fn function_from_proto(spec: &pb::FunctionSpec) -> Result<Option<WindowFn>, GraphError> {
     let millis = |seconds: i64, nanos: i32| seconds.saturating_mul(1000).saturating_add((nanos / 1_000_000).into());
     let offset = |time: Option<Timestamp>| time.map_or(0, |time| millis(time.seconds, time.nanos));
-    let length = |length: Option<Duration>| match length.map(|length| (millis(length.seconds, length.nanos), length)) {
-        Some((millis @ 1.., length)) if length.nanos % 1_000_000 == 0 => Ok(millis),
-        _ => Err(GraphError("the length of a window must be a positive whole number of milliseconds".into())),
+    // Python's lengths may be finer than a millisecond. Its SDK assigns the windows, so rounding here changes none.
+    let length = |length: Option<Duration>| match length {
+        Some(Duration { seconds, nanos }) if (seconds, nanos) > (0, 0) => Ok(millis(seconds, nanos).max(1)),
+        _ => Err(GraphError("the length of a window must be positive".into())),
     };
-    Ok(match spec.urn.as_str() {
+    Ok(Some(match spec.urn.as_str() {
         window_fn::GLOBAL => WindowFn::Global,
         window_fn::FIXED => {
             let payload: pb::FixedWindowsPayload = decode_payload(&spec.payload, &spec.urn)?;
@@ -119,8 +127,8 @@ fn function_from_proto(spec: &pb::FunctionSpec) -> Result<WindowFn, GraphError> 
             let payload: pb::SessionWindowsPayload = decode_payload(&spec.payload, &spec.urn)?;
             WindowFn::Sessions { gap: length(payload.gap_size)? }
         }
-        other => return Err(GraphError(format!("the window function {other:?} is not supported"))),
-    })
+        _ => return Ok(None),
+    }))
 }
 
 fn function_to_proto(function: WindowFn) -> pb::FunctionSpec {
@@ -128,6 +136,7 @@ fn function_to_proto(function: WindowFn) -> pb::FunctionSpec {
     let length = |millis| Some(parts(millis)).map(|(seconds, nanos)| Duration { seconds, nanos });
     let time = |millis| Some(parts(millis)).map(|(seconds, nanos)| Timestamp { seconds, nanos });
     let (urn, payload) = match function {
+        WindowFn::Foreign(_) => return pb::FunctionSpec::default(),
         WindowFn::Global => (window_fn::GLOBAL, Vec::new()),
         WindowFn::Fixed { size, offset } => {
             (window_fn::FIXED, pb::FixedWindowsPayload { size: length(size), offset: time(offset) }.encode_to_vec())
@@ -148,6 +157,12 @@ fn function_to_proto(function: WindowFn) -> pb::FunctionSpec {
 mod tests {
     use super::*;
 
+    fn round_trip(windowing: Windowing) -> Result<Windowing, GraphError> {
+        let mut coders = Coders::new();
+        let strategy = windowing.to_proto(Coder::from(windowing.function.coding()).intern(&mut coders));
+        Windowing::from_proto(&strategy, &coders)
+    }
+
     #[test]
     fn strategies_survive_the_protocol() {
         let sessions = Windowing::new(WindowFn::Sessions { gap: 60_001 });
@@ -158,13 +173,12 @@ mod tests {
             sessions,
             Windowing { merges: false, output_time: OutputTime::Latest, ..sessions },
         ] {
-            assert_eq!(Windowing::from_proto(&windowing.to_proto("window".into())), Ok(windowing));
+            assert_eq!(round_trip(windowing), Ok(windowing));
         }
     }
 
     #[test]
     fn an_empty_window_is_refused() {
-        let strategy = Windowing::new(WindowFn::Fixed { size: 0, offset: 0 }).to_proto("window".into());
-        assert!(Windowing::from_proto(&strategy).unwrap_err().0.contains("positive"));
+        assert!(round_trip(Windowing::new(WindowFn::Fixed { size: 0, offset: 0 })).unwrap_err().0.contains("positive"));
     }
 }

@@ -42,6 +42,8 @@ pub mod transform {
     pub const SPLIT_AND_SIZE_RESTRICTIONS: &str = "beam:transform:sdf_split_and_size_restrictions:v1";
     /// The last part of a splittable function: processes an element within a restriction.
     pub const PROCESS_SIZED_ELEMENTS: &str = "beam:transform:sdf_process_sized_element_and_restrictions:v1";
+    /// Asks an SDK how windows merge.
+    pub const MERGE_WINDOWS: &str = "beam:transform:merge_windows:v1";
     /// Where elements enter a stage from the data channel. The payload is a `RemoteGrpcPort`.
     pub const RUNNER_SOURCE: &str = "beam:runner:source:v1";
     /// Where elements leave a stage on the data channel. The payload is a `RemoteGrpcPort`.
@@ -154,4 +156,26 @@ pub mod metric {
 pub mod metric_type {
     /// A varint, combined by adding.
     pub const SUM_INT64: &str = "beam:metrics:sum_int64:v1";
+}
+
+/// Where an SDK's functions run.
+pub mod environment {
+    /// In a container.
+    pub const DOCKER: &str = "beam:env:docker:v1";
+    /// In a process that the runner starts.
+    pub const PROCESS: &str = "beam:env:process:v1";
+    /// In a worker that a pool starts when asked.
+    pub const EXTERNAL: &str = "beam:env:external:v1";
+    /// In whichever of several the runner prefers.
+    pub const ANY_OF: &str = "beam:env:anyof:v1";
+}
+
+/// What an SDK or a runner says that it can do.
+pub mod protocol {
+    /// One SDK worker uses many cores.
+    pub const MULTI_CORE: &str = "beam:protocol:multi_core_bundle_processing:v1";
+    /// The runner takes metrics by short id.
+    pub const SHORT_METRIC_IDS: &str = "beam:protocol:monitoring_info_short_ids:v1";
+    /// The runner serves a map side input's keys together with their values.
+    pub const SIDE_INPUT_ENTRIES: &str = "beam:protocol:multimap_keys_values_side_input:v1";
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use fresnel_connectors::{Context, Function, Step};
-use fresnel_fnapi::{BundleError, DataOut, Error, State, StateKey};
+use fresnel_fnapi::{BundleError, DataOut, Error, SidePart, State, StateKey};
 use fresnel_model::metrics::{Metric, Metrics};
 use parking_lot::Mutex;
 
@@ -109,7 +109,12 @@ impl Context for StepContext<'_> {
     }
 
     fn side_input(&mut self, tag: &str) -> Result<Vec<u8>, Error> {
-        let key = StateKey::SideInput { transform: &self.flow.wiring.steps[self.step].id, tag, window: &[], key: None };
+        let key = StateKey::SideInput {
+            transform: &self.flow.wiring.steps[self.step].id,
+            tag,
+            window: &[],
+            part: SidePart::Elements,
+        };
         let (mut elements, mut next) = (Vec::new(), Some(Vec::new()));
         while let Some(position) = next {
             let page = self.flow.state.read(key, &position)?;

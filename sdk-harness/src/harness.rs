@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use fresnel_connectors::Connectors;
-use fresnel_fnapi::{Bundle, BundleError, BundleId, Error, Harness, Launch, Level, Logger, Split};
-use fresnel_model::metrics::Metrics;
+use fresnel_fnapi::{Bundle, BundleError, BundleId, Error, Finished, Harness, Launch, Level, Logger, Split};
 use fresnel_model::{decode_payload, urn};
 use fresnel_proto::fn_api::ProcessBundleDescriptor;
 use fresnel_proto::fresnel::Program;
@@ -100,8 +99,8 @@ impl WasmHarness {
 }
 
 impl Harness for WasmHarness {
-    fn process(&self, bundle: Bundle<'_>) -> Result<Metrics, BundleError> {
-        let Bundle { id, stage, diagnose, input, output, state } = bundle;
+    fn process(&self, bundle: Bundle<'_>) -> Result<Finished, BundleError> {
+        let Bundle { id, stage, diagnose, input, output, state, timers: _ } = bundle;
         let stage = self.stage(stage)?;
         let wiring = &stage.wiring;
         let idle = if diagnose { None } else { stage.idle.lock().pop() };
@@ -121,7 +120,7 @@ impl Harness for WasmHarness {
             Some(traced) if diagnose => self.tear_down(wiring, traced),
             sound => stage.idle.lock().extend(sound),
         }
-        result
+        result.map(|metrics| Finished { metrics, ..Finished::default() })
     }
 
     fn split(&self, bundle: BundleId, elements: usize) -> Option<Split> {

@@ -44,9 +44,15 @@ impl Reading {
         if stop > spoken_for {
             let kept = spoken_for + (stop - spoken_for) / 2;
             self.stop = Some(kept);
-            return Some(Split { kept, cut: None });
+            return Some(Split { kept, given_from: kept, primaries: Vec::new(), residuals: Vec::new() });
         }
-        Some(Split { cut: Some(self.current.as_ref()?.split()?), kept: self.begun - 1 })
+        let (primary, residual) = self.current.as_ref()?.split()?;
+        Some(Split {
+            kept: self.begun - 1,
+            given_from: self.begun,
+            primaries: vec![primary],
+            residuals: vec![residual],
+        })
     }
 }
 
@@ -74,14 +80,18 @@ mod tests {
         assert_eq!(reading.split(1), None);
         assert!(reading.begin());
         reading.track(Arc::new(Halves));
-        assert_eq!(reading.split(5), Some(Split { kept: 3, cut: None }));
-        assert_eq!(reading.split(3), Some(Split { kept: 2, cut: None }));
+        let whole = |kept| Split { kept, given_from: kept, primaries: vec![], residuals: vec![] };
+        assert_eq!(reading.split(5), Some(whole(3)));
+        assert_eq!(reading.split(3), Some(whole(2)));
 
         reading.end();
         assert!(reading.begin());
         reading.track(Arc::new(Halves));
         assert_eq!(reading.progress(), 6.0);
-        assert_eq!(reading.split(2), Some(Split { kept: 1, cut: Some(("front".into(), "back".into())) }));
+        assert_eq!(
+            reading.split(2),
+            Some(Split { kept: 1, given_from: 2, primaries: vec!["front".into()], residuals: vec!["back".into()] })
+        );
 
         reading.end();
         assert_eq!(reading.split(2), None);

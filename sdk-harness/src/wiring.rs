@@ -218,7 +218,7 @@ fn port_coder(stage: &ProcessBundleDescriptor, id: &str) -> Result<Coder, Error>
     let missing = || Error(format!("the collection {id:?} or its windowing is missing"));
     let collection = stage.pcollections.get(id).ok_or_else(missing)?;
     let windowing = stage.windowing_strategies.get(&collection.windowing_strategy_id).ok_or_else(missing)?;
-    let windows = Coder::from_proto(&windowing.window_coder_id, &stage.coders)?.window_coding()?;
+    let windows = Coder::from_proto(&windowing.window_coder_id, &stage.coders)?.window_on_wire();
     Ok(Coder::from_proto(&collection.coder_id, &stage.coders)?.on_wire().windowed(windows))
 }
 

@@ -1,9 +1,12 @@
 //! Runs one bundle until it succeeds or has failed too often. Nothing that an attempt wrote outlives its failure.
 
+mod cells;
+mod consult;
 mod input;
 mod lease;
 mod output;
 mod state;
+mod timers;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,8 +16,8 @@ use fresnel_fnapi::{Bundle, BundleError, BundleId, DataIn, DataOut, Error, Harne
 use fresnel_model::metrics::Metrics;
 use fresnel_storage::{Spool, Stored};
 
-use self::input::Input;
-pub use self::lease::Lease;
+use self::input::{Batches, Input};
+pub use self::lease::{Lease, sized};
 use self::output::Outbox;
 pub use self::output::{Commit, Destination};
 use self::state::BundleState;
@@ -81,24 +84,46 @@ impl Workshop {
         Outcome { result: Err(Error(message)), failed_attempts, attempted }
     }
 
+    fn new_id(&self) -> BundleId {
+        BundleId(self.next_attempt.fetch_add(1, Ordering::Relaxed))
+    }
+
     fn attempt(self: &Arc<Self>, id: StageId, work: &Work, fed: &AtomicU64, last: bool) -> Result<Commit, BundleError> {
-        let stage = &self.topology.stages[id.0];
-        let attempt = BundleId(self.next_attempt.fetch_add(1, Ordering::Relaxed));
+        let (stage, attempt) = (&self.topology.stages[id.0], self.new_id());
         let outbox = Arc::new(Outbox::new(self.clone(), id, attempt));
         let state = Arc::new(BundleState::new(self.clone(), id));
-        let mut input = Input::new(stage, work, attempt, &state, fed);
-        let metrics = match self.harness(id) {
-            Some(harness) => harness.process(Bundle {
-                id: attempt,
-                stage: &stage.process,
-                diagnose: last,
-                input: &mut input,
-                output: outbox.clone(),
-                state: state.clone(),
-            })?,
-            None => relay(stage, &mut input, &*outbox).map(|()| Metrics::default())?,
+        let mut input = Input { workshop: self, stage, work, attempt, state: &state, outbox: &outbox, fed };
+        let Some(harness) = self.harness(id) else {
+            relay(stage, &mut input, &*outbox)?;
+            return Ok(outbox.seal(Metrics::default(), Vec::new())?);
         };
-        Ok(outbox.seal(metrics)?)
+
+        // To the harness, the input is one bundle and each round of timers another. They commit together.
+        let (mut metrics, mut residuals, mut unfinalized) = (Metrics::default(), Vec::new(), Vec::new());
+        let mut run = |id, input: &mut dyn DataIn, timers: &[(&str, Vec<u8>)]| {
+            let (output, state) = (outbox.clone(), state.clone());
+            let finished =
+                harness.process(Bundle { id, stage: &stage.process, diagnose: last, input, timers, output, state })?;
+            metrics.merge(&finished.metrics);
+            residuals.extend(finished.residuals);
+            unfinalized.extend(finished.needs_finalization.then_some(id));
+            Ok::<_, BundleError>(())
+        };
+        run(attempt, &mut input, &[])?;
+        loop {
+            let due = outbox.timers.lock().take_due(&stage.stateful);
+            if due.is_empty() {
+                break;
+            }
+            run(self.new_id(), &mut Batches(&[]), &due)?;
+        }
+        let commit = outbox.seal(metrics, residuals)?;
+
+        // Nothing can fail or repeat the bundle now.
+        for error in unfinalized.into_iter().filter_map(|id| harness.finalize(id).err()) {
+            (self.logger)(Level::Warning, &format!("finalizing a bundle of \"{}\" failed: {error}", stage.name));
+        }
+        Ok(commit)
     }
 }
 

@@ -5,6 +5,7 @@ mod launch;
 mod mailbox;
 mod tally;
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use fresnel_fnapi::{Environments, Error};
@@ -26,6 +27,10 @@ pub struct Resources {
     pub spool: Arc<Spool>,
     pub environments: Arc<dyn Environments>,
     pub runner: Channel,
+    /// How many bytes of batches the spool keeps in memory.
+    pub memory: u64,
+    /// The address that this worker listens on, if it does, and the host by which others reach that.
+    pub host: Option<(IpAddr, String)>,
 }
 
 /// Why a job's loop ends.

@@ -2,13 +2,15 @@
 //!
 //! A [`Worker`] joins a runner and runs its share of each job. Within a job, `schedule` decides what may run and how
 //! far each watermark has come, `bundle` runs one piece of input to an atomic commit, and `shuffle` carries what was
-//! committed to the owners of its key groups. `job` is the loop that joins the three.
+//! committed to the owners of its key groups. `job` is the loop that joins the three, and `sdk` runs
+//! Beam's own SDK harnesses over gRPC.
 
 mod bundle;
 mod group;
 mod job;
 mod reports;
 mod schedule;
+mod sdk;
 mod session;
 mod shuffle;
 mod topology;
@@ -30,7 +32,7 @@ pub struct Config {
     pub memory: u64,
     /// Where they spill.
     pub scratch: PathBuf,
-    /// Starts the harnesses that jobs ask for.
+    /// Starts the harnesses that run in this process.
     pub environments: Arc<dyn Environments>,
     /// Without this, the worker can only run jobs alone.
     pub shuffle: Option<Shuffle>,

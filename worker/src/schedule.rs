@@ -114,6 +114,11 @@ impl<B, L> Schedule<B, L> {
         self.change(stage).leases.push_back(lease);
     }
 
+    /// What a bundle put off of its lease is due. The runner holds the watermark until the lease is done.
+    pub fn resume(&mut self, stage: StageId, lease: L) {
+        self.change(stage).leases.push_back(lease);
+    }
+
     pub fn source_watermark(&mut self, stage: StageId, time: EventTime) {
         self.change(stage).source_watermark = time;
     }

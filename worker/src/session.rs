@@ -32,6 +32,8 @@ impl Worker {
         let spool = Arc::new(Spool::new(memory, scratch));
         let (jobs, mut server) = (Jobs::default(), JoinSet::new());
         let address = shuffle.as_ref().map(|shuffle| shuffle.address.clone()).unwrap_or_default();
+        let ip = shuffle.as_ref().map(|shuffle| shuffle.listener.local_addr()).transpose()?.map(|bound| bound.ip());
+        let host = ip.zip(address.rsplit_once(':').map(|(host, _)| host.to_string()));
         if let Some(shuffle) = shuffle {
             server.spawn(shuffle::serve(shuffle.listener, jobs.clone(), spool.clone()));
         }
@@ -46,7 +48,8 @@ impl Worker {
         else {
             return Err(Error("the runner did not welcome this worker".into()));
         };
-        let resources = Resources { slots, free_slots: Arc::new(Semaphore::new(slots)), spool, environments, runner };
+        let free_slots = Arc::new(Semaphore::new(slots));
+        let resources = Resources { slots, free_slots, spool, environments, runner, memory, host };
         Ok(Self { commands, reports, resources: Arc::new(resources), jobs, _server: server })
     }
 

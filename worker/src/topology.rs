@@ -1,5 +1,7 @@
 //! A job's plan and key groups, checked and indexed.
 
+mod stateful;
+
 use std::collections::HashMap;
 
 use fresnel_fnapi::Error;
@@ -9,6 +11,9 @@ use fresnel_model::transform::Operation;
 use fresnel_model::windowing::Windowing;
 use fresnel_proto::fn_api::ProcessBundleDescriptor;
 use fresnel_proto::fresnel as pb;
+use fresnel_proto::prost_types::Struct;
+
+pub use self::stateful::{Domain, Stateful};
 
 /// A stage's place in the plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,6 +72,10 @@ pub struct Stage {
     pub view_reads: Vec<ViewRead>,
     /// The sinks that the input reaches through no step but Flatten, once for each way there.
     pub relayed_to: Vec<String>,
+    /// The timers and needs of its first step, if it is a stage with state.
+    pub stateful: Stateful,
+    /// The stage that asks an SDK how its windows merge, with that SDK's environment.
+    pub window_merger: Option<(ProcessBundleDescriptor, String)>,
 }
 
 pub struct Output {
@@ -85,7 +94,9 @@ pub struct ViewRead {
 pub struct Topology {
     pub stages: Vec<Stage>,
     pub dependencies: Vec<Dependencies>,
-    pub views: usize,
+    /// The shape of each view's elements, unless nothing reads it.
+    pub views: Vec<Option<RecordLayout>>,
+    pub options: Option<Struct>,
     /// The shuffle address of each of the job's workers.
     pub peers: Vec<String>,
     pub own: Peer,
@@ -120,10 +131,13 @@ impl Topology {
                 output.views.iter().for_each(|view| fillers[view.0].push(StageId(id)));
             }
         }
+        let mut views = vec![None; views];
         for (stage, dependencies) in stages.iter().zip(&mut dependencies) {
+            stage.view_reads.iter().for_each(|read| views[read.view.0] = Some(read.layout.clone()));
             dependencies.awaited.extend(stage.view_reads.iter().flat_map(|read| &fillers[read.view.0]));
         }
-        Ok(Self { stages, dependencies, views, own: peer(start.own_index)?, owners, peers: start.peers })
+        let own = peer(start.own_index)?;
+        Ok(Self { stages, dependencies, views, options: start.options, own, owners, peers: start.peers })
     }
 
     pub fn stage_id(&self, stage: u32) -> Result<StageId, Error> {
@@ -163,10 +177,12 @@ impl Stage {
             environment: Some(stage.environment_id).filter(|id| !id.is_empty()),
             feed,
             arrivals: layout(&stage.arrival_coder_id)?,
-            windowing: Windowing::from_proto(strategy.ok_or_else(|| lacks("windowing"))?)?,
+            windowing: Windowing::from_proto(strategy.ok_or_else(|| lacks("windowing"))?, &process.coders)?,
             outputs: stage.outputs.into_iter().map(output).collect::<Result<_, Error>>()?,
             view_reads: stage.view_reads.into_iter().map(view_read).collect::<Result<_, Error>>()?,
             relayed_to: relayed_to(&process)?,
+            stateful: if feed == Feed::Keyed { Stateful::from_proto(&process)? } else { Stateful::default() },
+            window_merger: stage.window_merger.and_then(|merger| Some((merger.process?, merger.environment_id))),
             process,
             name: stage.name,
         })

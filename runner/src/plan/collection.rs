@@ -52,11 +52,7 @@ impl Collection {
 fn read_windowing(id: &str, components: &Components) -> Result<Windowing, GraphError> {
     let strategy = components.windowing_strategies.get(id);
     let strategy = strategy.ok_or_else(|| fault!("the windowing strategy {id:?} is missing"))?;
-    let windowing = Windowing::from_proto(strategy)?;
-    let coding = Coder::from_proto(&strategy.window_coder_id, &components.coders)?.window_coding()?;
-    if coding != windowing.function.coding() {
-        return Err(fault!("the coder {:?} does not encode the window function's windows", strategy.window_coder_id));
-    }
+    let windowing = Windowing::from_proto(strategy, &components.coders)?;
     if !strategy.environment_id.is_empty() {
         support::check_environment(&strategy.environment_id, components)?;
     }

@@ -1,6 +1,6 @@
 //! What a guest can call: Fresnel's imports, and a WASI that has a clock, randomness and a console, and nothing else.
 
-use fresnel_fnapi::{Level, Logger, StateKey};
+use fresnel_fnapi::{Level, Logger, SidePart, StateKey};
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime::format_err;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -79,7 +79,12 @@ impl host::Host for Host {
             host::Sequence::Group(token) => StateKey::Group(token),
             host::Sequence::SideInput(host::SideRead { step, tag, window, key }) => {
                 let step = flow.wiring.guest_step(*step).ok_or_else(|| format_err!("there is no step {step}"))?;
-                StateKey::SideInput { transform: &step.id, tag, window, key: key.as_deref() }
+                StateKey::SideInput {
+                    transform: &step.id,
+                    tag,
+                    window,
+                    part: key.as_deref().map_or(SidePart::Elements, SidePart::Values),
+                }
             }
         };
         let page = flow.state.read(key, &position)?;

@@ -9,51 +9,57 @@ use fresnel_model::window::WindowCoding;
 use fresnel_model::wire;
 use fresnel_storage::Stored;
 
-use super::Work;
+use super::output::Outbox;
 use super::state::BundleState;
-use crate::group;
+use super::{Work, Workshop};
+use crate::group::{self, Grouping, Halt};
 use crate::topology::{Feed, Stage};
 
 pub struct Input<'a> {
-    stage: &'a Stage,
-    work: &'a Work,
-    /// A lease's elements as the attempt begins.
-    leased: Vec<Bytes>,
-    state: &'a BundleState,
-    fed: &'a AtomicU64,
+    pub workshop: &'a Workshop,
+    pub stage: &'a Stage,
+    pub work: &'a Work,
+    pub attempt: BundleId,
+    pub state: &'a BundleState,
+    pub outbox: &'a Outbox,
+    pub fed: &'a AtomicU64,
 }
 
-impl<'a> Input<'a> {
-    pub fn new(
-        stage: &'a Stage,
-        work: &'a Work,
-        attempt: BundleId,
-        state: &'a BundleState,
-        fed: &'a AtomicU64,
-    ) -> Self {
-        let leased = if let Work::Lease(lease) = work { lease.begin(attempt) } else { Vec::new() };
-        Self { stage, work, leased, state, fed }
-    }
+/// Input that is all at hand.
+pub struct Batches<'a>(pub &'a [Bytes]);
 
-    /// Delivers the batches of one key group, and tells whether more are wanted.
-    fn feed_group(&self, batches: &[Stored], receive: &mut dyn FnMut(&[u8]) -> bool) -> Result<bool, Error> {
-        let Stage { feed, arrivals, windowing, relayed_to, .. } = self.stage;
+impl DataIn for Batches<'_> {
+    fn feed(&mut self, receive: &mut dyn FnMut(&[u8]) -> bool) -> Result<(), Error> {
+        self.0.iter().all(|batch| receive(batch));
+        Ok(())
+    }
+}
+
+impl Input<'_> {
+    /// Delivers the batches of one key group.
+    fn feed_group(&self, batches: &[Stored], receive: &mut dyn FnMut(&[u8]) -> bool) -> Result<(), Halt> {
+        let Stage { feed, arrivals, windowing, relayed_to, stateful, window_merger, .. } = self.stage;
         let load_all = || batches.iter().map(Stored::load).collect::<Result<Vec<_>, _>>();
         match feed {
-            Feed::Keyed => Ok(group::feed_keyed(&load_all()?, arrivals, receive)?),
+            Feed::Keyed => {
+                let seen = |key: &[u8], window: &[u8]| match stateful.on_expiry {
+                    Some(family) => self.outbox.timers.lock().set_expiry(self.stage, family, key, window),
+                    None => Ok(()),
+                };
+                group::feed_keyed(&load_all()?, arrivals, stateful.time_sorted, seen, receive)
+            }
             Feed::Groups => {
                 // A token means nothing outside its bundle, so groups that leave the stage as they came stay inline.
                 let shelve = |values| self.state.shelve(values);
                 let shelve = relayed_to.is_empty().then_some(&shelve as _);
-                Ok(group::feed_groups(&load_all()?, arrivals, *windowing, shelve, receive)?)
+                let ask = window_merger.as_ref().map(|(merger, environment)| {
+                    move |questions| self.workshop.consult(merger, environment, questions)
+                });
+                let ask = ask.as_ref().map(|ask| ask as _);
+                Grouping { layout: arrivals, windowing: *windowing, shelve, ask }.feed(&load_all()?, receive)
             }
             _ => {
-                for batch in batches {
-                    if !receive(&batch.load()?) {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
+                batches.iter().try_for_each(|batch| if receive(&batch.load()?) { Ok(()) } else { Err(Halt::Unwanted) })
             }
         }
     }
@@ -66,20 +72,19 @@ impl DataIn for Input<'_> {
                 let mut impulse = Vec::new();
                 Stamp::INITIAL.encode(WindowCoding::Global, &mut impulse);
                 wire::put_bytes(&mut impulse, &[]);
-                receive(&impulse);
+                Batches(&[impulse.into()]).feed(receive)
             }
-            Work::Lease(_) => {
-                self.leased.iter().all(|element| receive(element));
-            }
+            Work::Lease(lease) => Batches(&lease.begin(self.attempt)).feed(receive),
             Work::Batches(groups) => {
                 for batches in groups {
-                    if !self.feed_group(batches, receive)? {
-                        break;
-                    }
-                    self.fed.fetch_add(batches.iter().map(Stored::size).sum(), Ordering::Relaxed);
+                    match self.feed_group(batches, receive) {
+                        Ok(()) => self.fed.fetch_add(batches.iter().map(Stored::size).sum(), Ordering::Relaxed),
+                        Err(Halt::Unwanted) => break,
+                        Err(Halt::Failed(error)) => return Err(error),
+                    };
                 }
+                Ok(())
             }
         }
-        Ok(())
     }
 }

@@ -1,16 +1,17 @@
 //! A bundle's output: sorted by destination as it is written, and held back until the bundle commits.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use fresnel_fnapi::{BundleId, DataOut, Error};
 use fresnel_model::layout::Record;
 use fresnel_model::metrics::Metrics;
-use fresnel_model::window::WindowCoding;
 use fresnel_proto::fresnel::Split;
 use fresnel_storage::Stored;
 use parking_lot::Mutex;
 
+use super::timers::Timers;
 use super::{Workshop, lease};
 use crate::topology::{Feed, KeyGroup, StageId, ViewId};
 
@@ -33,6 +34,8 @@ pub enum Destination {
 pub struct Commit {
     pub batches: Vec<(Destination, Stored)>,
     pub splits: Vec<(StageId, Vec<Split>)>,
+    /// What is left of a lease, and how long to wait before reading it.
+    pub residuals: Vec<(Bytes, Duration)>,
     pub bytes: u64,
     pub metrics: Metrics,
 }
@@ -41,6 +44,7 @@ pub struct Outbox {
     workshop: Arc<Workshop>,
     stage: StageId,
     written: Mutex<Written>,
+    pub timers: Mutex<Timers>,
 }
 
 #[derive(Default)]
@@ -56,7 +60,8 @@ impl Outbox {
     pub fn new(workshop: Arc<Workshop>, stage: StageId, attempt: BundleId) -> Self {
         // Many bundles of one element each must not all deal it to the same group.
         let first = KeyGroup::of(&attempt.0.to_le_bytes(), workshop.topology.owners.len());
-        Self { workshop, stage, written: Mutex::new(Written { dealt: first.0, ..Written::default() }) }
+        let written = Mutex::new(Written { dealt: first.0, ..Written::default() });
+        Self { workshop, stage, written, timers: Mutex::default() }
     }
 
     fn send(&self, written: &mut Written, to: StageId, batch: &[u8]) -> Result<(), Error> {
@@ -88,7 +93,7 @@ impl Outbox {
                         let full = std::mem::replace(filling, Vec::with_capacity(SHUFFLE_BATCH_BYTES));
                         commit.batches.push((Destination::Owner(to, group), self.store(full)?));
                     }
-                    append(filling, &record, receiver.arrivals.windows);
+                    receiver.arrivals.explode(&record, filling)?;
                 }
             }
         }
@@ -104,26 +109,14 @@ impl Outbox {
     }
 
     /// Takes all that was written.
-    pub fn seal(&self, metrics: Metrics) -> Result<Commit, Error> {
+    pub fn seal(&self, metrics: Metrics, residuals: Vec<(Bytes, Duration)>) -> Result<Commit, Error> {
         let Written { mut commit, open, .. } = std::mem::take(&mut *self.written.lock());
         for (stage, batches) in open {
             for (group, batch) in batches.into_iter().enumerate().filter(|(_, batch)| !batch.is_empty()) {
                 commit.batches.push((Destination::Owner(stage, KeyGroup(group)), self.store(batch)?));
             }
         }
-        Ok(Commit { metrics, ..commit })
-    }
-}
-
-/// Copies an element, once for each of its windows, since each is grouped on its own.
-#[inline]
-fn append(batch: &mut Vec<u8>, record: &Record, windows: WindowCoding) {
-    if record.stamps.len() == 1 {
-        return batch.extend_from_slice(record.whole);
-    }
-    for stamp in record.stamps {
-        stamp.encode(windows, batch);
-        batch.extend_from_slice(record.element());
+        Ok(Commit { metrics, residuals, ..commit })
     }
 }
 
@@ -143,8 +136,17 @@ impl DataOut for Outbox {
         let written = &mut *self.written.lock();
         written.commit.bytes += batch.len() as u64;
         for view in &output.views {
-            written.commit.batches.push((Destination::View(*view), self.store(batch.into())?));
+            let Some(layout) = &self.workshop.topology.views[view.0] else { continue };
+            let (mut rest, mut exploded) = (batch, Vec::with_capacity(batch.len()));
+            while !rest.is_empty() {
+                layout.explode(&layout.read(&mut rest)?, &mut exploded)?;
+            }
+            written.commit.batches.push((Destination::View(*view), self.store(exploded)?));
         }
         output.stages.iter().try_for_each(|stage| self.send(written, *stage, batch))
+    }
+
+    fn write_timers(&self, family: &str, batch: &[u8]) -> Result<(), Error> {
+        self.timers.lock().write(&self.workshop.topology.stages[self.stage.0], family, batch)
     }
 }

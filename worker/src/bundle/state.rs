@@ -3,22 +3,28 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use fresnel_fnapi::{BATCH_BYTES, Error, Page, State, StateKey};
+use fresnel_fnapi::{Cell, CellPart, Error, Page, SidePart, State, StateKey};
 use fresnel_model::layout::RecordLayout;
 use fresnel_model::wire::{self, DecodeError};
 use parking_lot::Mutex;
 
 use super::Workshop;
+use super::cells::Cells;
 use crate::topology::StageId;
+
+pub const PAGE_BYTES: usize = 256 << 10;
 
 pub struct BundleState {
     workshop: Arc<Workshop>,
     stage: StageId,
     /// The values of each group that was too large to send inline. Its token is its index.
     shelf: Mutex<Vec<Bytes>>,
+    /// An attempt sees all that ever happens to its keys, so their state begins and ends with it.
+    cells: Mutex<Cells>,
 }
 
-fn number(value: usize) -> Vec<u8> {
+/// A token or a position.
+pub fn number(value: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
     wire::put_varint(&mut bytes, value as i64);
     bytes
@@ -26,7 +32,7 @@ fn number(value: usize) -> Vec<u8> {
 
 impl BundleState {
     pub fn new(workshop: Arc<Workshop>, stage: StageId) -> Self {
-        Self { workshop, stage, shelf: Mutex::default() }
+        Self { workshop, stage, shelf: Mutex::default(), cells: Mutex::default() }
     }
 
     pub fn shelve(&self, values: Bytes) -> Vec<u8> {
@@ -44,32 +50,47 @@ impl State for BundleState {
                 let values = self.shelf.lock().get(wire::length(&mut token)?).cloned();
                 let values =
                     values.ok_or_else(|| Error("the harness asked for a group that it was not sent".into()))?;
-                Ok(page(&values, position, &stage.arrivals, false)?)
+                Ok(page(&values, position, &stage.arrivals, SidePart::Values(&[]))?)
             }
-            StateKey::SideInput { transform, tag, mut window, key } => {
+            StateKey::SideInput { transform, tag, window, part } => {
                 let read = stage.view_reads.iter().find(|read| read.transform == transform && read.tag == tag);
                 let read =
                     read.ok_or_else(|| Error(format!("the harness asked for an unknown side input, {tag:?}")))?;
-                let window = read.layout.windows.decode(&mut window)?;
-                let elements = self.workshop.views[read.view.0].elements(&read.layout, window, key)?;
-                Ok(page(&elements, position, &read.layout, key.is_none())?)
+                let elements = self.workshop.views[read.view.0].read(&read.layout, window, part)?;
+                Ok(page(&elements, position, &read.layout, part)?)
+            }
+            StateKey::User(cell, part) => {
+                Ok(self.cells.lock().read(cell, part, stage.stateful.map_values.get(cell.name), position)?)
             }
         }
+    }
+
+    fn append(&self, cell: Cell<'_>, part: CellPart<'_>, elements: Bytes) -> Result<(), Error> {
+        Ok(self.cells.lock().append(cell, part, elements)?)
+    }
+
+    fn clear(&self, cell: Cell<'_>, part: CellPart<'_>) -> Result<(), Error> {
+        self.cells.lock().clear(cell, part);
+        Ok(())
     }
 }
 
 /// Cuts a page between two elements. A position is a byte offset, so it can be used any number of times.
-fn page(elements: &Bytes, mut position: &[u8], layout: &RecordLayout, with_keys: bool) -> wire::Result<Page> {
+fn page(elements: &Bytes, mut position: &[u8], layout: &RecordLayout, part: SidePart) -> wire::Result<Page> {
     let start = if position.is_empty() { 0 } else { wire::length(&mut position)? };
     let mut rest = elements.get(start..).ok_or(DecodeError::Truncated)?;
-    let Some(surplus @ 1..) = rest.len().checked_sub(BATCH_BYTES) else {
+    let Some(surplus @ 1..) = rest.len().checked_sub(PAGE_BYTES) else {
         return Ok(Page { elements: elements.slice(start..), next: None });
     };
     while rest.len() > surplus {
-        if with_keys {
+        if !matches!(part, SidePart::Values(_)) {
             layout.key.take(&mut rest)?;
         }
-        layout.value.take(&mut rest)?;
+        match part {
+            SidePart::Elements | SidePart::Values(_) => drop(layout.value.take(&mut rest)?),
+            SidePart::Entries => drop(wire::iterable(&mut rest, |rest| layout.value.take(rest).map(drop))?),
+            SidePart::Keys => {}
+        }
     }
     let end = elements.len() - rest.len();
     Ok(Page { elements: elements.slice(start..end), next: (!rest.is_empty()).then(|| number(end)) })

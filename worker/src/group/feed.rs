@@ -1,105 +1,136 @@
 //! Turns one key group's batches into a stage's input.
 
 use bytes::Bytes;
-use fresnel_fnapi::BATCH_BYTES;
+use fresnel_fnapi::{BATCH_BYTES, Error};
 use fresnel_model::layout::RecordLayout;
 use fresnel_model::pane::Pane;
-use fresnel_model::stamp::Stamp;
-use fresnel_model::window::Window;
 use fresnel_model::windowing::Windowing;
-use fresnel_model::wire;
+use fresnel_model::wire::{self, DecodeError};
 
+use super::merge::{self, Ask};
 use super::{Member, Table};
 
 /// A group with more bytes than this is read in pages, so that the harness never holds it whole.
 const INLINE_GROUP_BYTES: usize = 1 << 20;
 
+/// Why feeding stops early.
+#[derive(Debug)]
+pub enum Halt {
+    /// The receiver wants no more.
+    Unwanted,
+    Failed(Error),
+}
+
+impl<E: Into<Error>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
 /// Takes a batch, and tells whether it wants more.
 type Receive<'a> = &'a mut dyn FnMut(&[u8]) -> bool;
-
-/// Keeps a large group's values, and returns the token by which they are read.
-type Shelve<'a> = &'a dyn Fn(Bytes) -> Vec<u8>;
 
 struct Batcher<'a> {
     batch: Vec<u8>,
     receive: Receive<'a>,
 }
 
-impl Batcher<'_> {
-    /// Sends the batch on if it has reached `size`, and tells whether more is wanted.
+impl<'a> Batcher<'a> {
+    fn new(receive: Receive<'a>) -> Self {
+        Self { batch: Vec::with_capacity(2 * BATCH_BYTES), receive }
+    }
+
+    /// Sends the batch on if it has reached `size`.
     #[inline]
-    fn flush_at(&mut self, size: usize) -> bool {
+    fn flush_at(&mut self, size: usize) -> Result<(), Halt> {
         if self.batch.len() < size {
-            return true;
+            return Ok(());
         }
         let wanted = (self.receive)(&self.batch);
         self.batch.clear();
-        wanted
+        if wanted { Ok(()) } else { Err(Halt::Unwanted) }
     }
 }
 
-/// Delivers elements unchanged, with those of each key and window side by side. Each must be in one window.
-pub fn feed_keyed(batches: &[Bytes], layout: &RecordLayout, receive: Receive) -> wire::Result<bool> {
-    let table = Table::build(batches, layout, |record, stamp| (record.key, stamp.window, record.whole))?;
-    let mut out = Batcher { batch: Vec::with_capacity(2 * BATCH_BYTES), receive };
-    let wanted = table.all(|_, _, members| {
-        members.iter().all(|member| {
+/// Delivers elements unchanged, with those of each key and window side by side, after showing `seen` that pair.
+pub fn feed_keyed(
+    batches: &[Bytes],
+    layout: &RecordLayout,
+    by_time: bool,
+    mut seen: impl FnMut(&[u8], &[u8]) -> Result<(), DecodeError>,
+    receive: Receive,
+) -> Result<(), Halt> {
+    let table = Table::build(batches, layout, |record| (record.key, record.windows, record.whole))?;
+    let mut out = Batcher::new(receive);
+    table.try_for_each(|key, window, members| {
+        seen(key, window)?;
+        if by_time {
+            members.sort_by_key(|member| member.time);
+        }
+        members.iter().try_for_each(|member| {
             out.batch.extend_from_slice(member.bytes);
             out.flush_at(BATCH_BYTES)
         })
-    });
-    Ok(wanted && out.flush_at(1))
+    })?;
+    out.flush_at(1)
 }
 
-/// Delivers one pair of a key and its values for each key and window, merging windows if the windowing does.
-pub fn feed_groups(
-    batches: &[Bytes],
-    layout: &RecordLayout,
-    windowing: Windowing,
-    shelve: Option<Shelve>,
-    receive: Receive,
-) -> wire::Result<bool> {
-    let table = Table::build(batches, layout, |record, stamp| {
-        (record.key, if windowing.merges { Window::GLOBAL } else { stamp.window }, record.value)
-    })?;
-    let mut out = Batcher { batch: Vec::with_capacity(2 * BATCH_BYTES), receive };
-    let mut fire = |key: &[u8], window: Window, members: &[Member]| {
-        let time = windowing.output_time.of(window, members.iter().map(|member| member.time));
-        Stamp { time, window, pane: Pane::ONLY }.encode(layout.windows, &mut out.batch);
-        out.batch.extend_from_slice(key);
+/// How a stage's groups are made.
+pub struct Grouping<'a> {
+    pub layout: &'a RecordLayout,
+    pub windowing: Windowing,
+    /// Keeps a large group's values, and returns the token by which they are read. Without it, all groups are inline.
+    pub shelve: Option<&'a dyn Fn(Bytes) -> Vec<u8>>,
+    /// Runs the stage's window merger, if it has one.
+    pub ask: Option<Ask<'a>>,
+}
+
+impl Grouping<'_> {
+    /// Delivers one pair of a key and its values for each key and window, merging windows if the windowing does.
+    pub fn feed(&self, batches: &[Bytes], receive: Receive) -> Result<(), Halt> {
+        let (merges, coding) = (self.windowing.merges, self.layout.windows);
+        let table = Table::build(batches, self.layout, |record| {
+            (record.key, if merges { &[] } else { record.windows }, record.value)
+        })?;
+        let mut out = Batcher::new(receive);
+        let fire = |key: &[u8], window: &[u8], members: &[Member]| {
+            self.write(key, window, members, &mut out.batch)?;
+            out.flush_at(BATCH_BYTES)
+        };
+        match (merges, self.ask) {
+            (true, Some(ask)) => merge::by_asking(&table, coding, ask, fire)?,
+            (true, None) => merge::overlapping(&table, fire)?,
+            (false, _) => {
+                let mut fire = fire;
+                table.try_for_each(|key, window, members| fire(key, window, members))?;
+            }
+        }
+        out.flush_at(1)
+    }
+
+    #[inline]
+    fn write(&self, key: &[u8], window: &[u8], members: &[Member], out: &mut Vec<u8>) -> wire::Result<()> {
+        let times = members.iter().map(|member| member.time);
+        self.windowing.output_time.of(self.layout.windows.decode(&mut &*window)?, times).encode(out);
+        wire::put_count(out, 1);
+        out.extend_from_slice(window);
+        Pane::ONLY.encode(out);
+        out.extend_from_slice(key);
         let size = members.iter().map(|member| member.bytes.len()).sum();
         let append = |values: &mut Vec<u8>| members.iter().for_each(|member| values.extend_from_slice(member.bytes));
-        match shelve {
+        match self.shelve {
             Some(shelve) if size > INLINE_GROUP_BYTES => {
                 let mut values = Vec::with_capacity(size);
                 append(&mut values);
-                wire::put_state_backed(&mut out.batch, &shelve(values.into()));
+                wire::put_state_backed(out, &shelve(values.into()));
             }
             _ => {
-                wire::put_count(&mut out.batch, members.len());
-                append(&mut out.batch);
+                wire::put_count(out, members.len());
+                append(out);
             }
         }
-        out.flush_at(BATCH_BYTES)
-    };
-    let wanted = table.all(|key, window, members| {
-        if !windowing.merges {
-            return fire(key, window, members);
-        }
-        members.sort_unstable_by_key(|member| member.window.start);
-        let mut rest = &*members;
-        while let Some((first, later)) = rest.split_first() {
-            let mut merged = first.window;
-            let absorbed = later.iter().take_while(|member| merged.absorb(member.window)).count();
-            let session;
-            (session, rest) = rest.split_at(1 + absorbed);
-            if !fire(key, merged, session) {
-                return false;
-            }
-        }
-        true
-    });
-    Ok(wanted && out.flush_at(1))
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -107,9 +138,10 @@ mod tests {
     use std::collections::BTreeMap;
 
     use fresnel_model::coder::Coder;
+    use fresnel_model::stamp::Stamp;
     use fresnel_model::time::EventTime;
     use fresnel_model::value::{Context, Value};
-    use fresnel_model::window::WindowFn;
+    use fresnel_model::window::{Window, WindowFn};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -148,7 +180,8 @@ mod tests {
             }
             true
         };
-        assert!(feed_groups(&[batch.into()], &layout, Windowing::new(function), None, &mut receive).unwrap());
+        let grouping = Grouping { layout: &layout, windowing: Windowing::new(function), shelve: None, ask: None };
+        grouping.feed(&[batch.into()], &mut receive).unwrap();
         groups
     }
 

@@ -5,26 +5,24 @@ use std::hash::BuildHasher;
 use bytes::Bytes;
 use foldhash::fast::RandomState;
 use fresnel_model::layout::{Record, RecordLayout};
-use fresnel_model::stamp::Stamp;
 use fresnel_model::time::EventTime;
-use fresnel_model::window::Window;
 use fresnel_model::wire;
 use hashbrown::HashTable;
 
 /// A guess that saves most of the table's growth.
 const BYTES_PER_ELEMENT: usize = 32;
 
-/// One element in one window.
+/// One element, with its encoded window.
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
     pub bytes: &'a [u8],
     pub time: EventTime,
-    pub window: Window,
+    pub window: &'a [u8],
 }
 
 /// The elements of some batches, by group. Groups and their members keep the order of their arrival.
 pub struct Table<'a> {
-    keys: Vec<(&'a [u8], Window)>,
+    keys: Vec<(&'a [u8], &'a [u8])>,
     members: Vec<Member<'a>>,
     /// Indices of `members`, group after group, and where each group ends among them.
     order: Vec<u32>,
@@ -32,38 +30,36 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    /// Groups each element, in each of its windows, under the key and window that `pick` gives with its bytes.
+    /// Groups each element, which is in one window, under the key and window that `pick` gives with its bytes.
     #[inline]
     pub fn build(
         batches: &'a [Bytes],
         layout: &RecordLayout,
-        pick: impl Fn(&Record<'a>, &Stamp) -> (&'a [u8], Window, &'a [u8]),
+        pick: impl Fn(&Record<'a>) -> (&'a [u8], &'a [u8], &'a [u8]),
     ) -> wire::Result<Self> {
         let expected = batches.iter().map(Bytes::len).sum::<usize>() / BYTES_PER_ELEMENT;
         let expected = expected.min(1 << 20);
         let state = RandomState::default();
-        let hash = |key: &[u8], window: Window| state.hash_one((key, window.end));
         let mut index = HashTable::<u32>::with_capacity(expected);
-        let mut keys: Vec<(&[u8], Window)> = Vec::new();
+        let mut keys: Vec<(&[u8], &[u8])> = Vec::new();
         let mut members = Vec::with_capacity(expected);
         let mut groups = Vec::with_capacity(expected);
         let mut sizes: Vec<u32> = Vec::new();
 
         for batch in batches {
             layout.for_each(batch, |record| {
-                for stamp in record.stamps {
-                    let (key, window, bytes) = pick(&record, &stamp);
-                    let same = |group: &u32| keys[*group as usize] == (key, window);
-                    let rehash = |group: &u32| hash(keys[*group as usize].0, keys[*group as usize].1);
-                    let group = *index.entry(hash(key, window), same, rehash).or_insert(keys.len() as u32).get();
-                    if group as usize == keys.len() {
-                        keys.push((key, window));
-                        sizes.push(0);
-                    }
-                    sizes[group as usize] += 1;
-                    groups.push(group);
-                    members.push(Member { bytes, time: stamp.time, window: stamp.window });
+                let (key, window, bytes) = pick(&record);
+                let same = |group: &u32| keys[*group as usize] == (key, window);
+                let rehash = |group: &u32| state.hash_one(keys[*group as usize]);
+                let group =
+                    *index.entry(state.hash_one((key, window)), same, rehash).or_insert(keys.len() as u32).get();
+                if group as usize == keys.len() {
+                    keys.push((key, window));
+                    sizes.push(0);
                 }
+                sizes[group as usize] += 1;
+                groups.push(group);
+                members.push(Member { bytes, time: record.time, window: record.windows });
             })?;
         }
 
@@ -78,11 +74,14 @@ impl<'a> Table<'a> {
         Ok(Self { keys, members, order, ends })
     }
 
-    /// Calls `each` with every group's key, window and members, until it returns `false`. Tells whether it never did.
+    /// Calls `each` with every group's key, window and members, until it fails.
     #[inline]
-    pub fn all(&self, mut each: impl FnMut(&'a [u8], Window, &mut [Member<'a>]) -> bool) -> bool {
+    pub fn try_for_each<E>(
+        &self,
+        mut each: impl FnMut(&'a [u8], &'a [u8], &mut [Member<'a>]) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (mut start, mut members) = (0, Vec::new());
-        self.keys.iter().zip(&self.ends).all(|(&(key, window), &end)| {
+        self.keys.iter().zip(&self.ends).try_for_each(|(&(key, window), &end)| {
             let indices = &self.order[std::mem::replace(&mut start, end as usize)..end as usize];
             members.clear();
             members.extend(indices.iter().map(|&member| self.members[member as usize]));

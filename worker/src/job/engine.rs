@@ -10,13 +10,14 @@ use fresnel_fnapi::{Error, Harness};
 use fresnel_model::time::EventTime;
 use fresnel_proto::fresnel::{self as pb, command, report};
 use fresnel_storage::Stored;
+use futures_util::FutureExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::{self, JoinSet};
 use tokio::time::{self, MissedTickBehavior};
 
 use super::tally::Tally;
 use super::{Arrival, End, Event, Mailbox, Post, Resources, crashed};
-use crate::bundle::{Commit, Destination, Lease, Outcome, Work, Workshop};
+use crate::bundle::{Commit, Destination, Lease, Outcome, Work, Workshop, sized};
 use crate::reports::Reports;
 use crate::schedule::{Notice, Schedule};
 use crate::shuffle::{Outgoing, Peers};
@@ -42,6 +43,8 @@ pub struct Engine {
     running: HashMap<task::Id, Running>,
     /// Calls into a harness, which may block.
     errands: JoinSet<()>,
+    /// Leases that are waiting to be resumed.
+    resting: JoinSet<(StageId, Lease)>,
     tally: Tally,
     /// The tally has changed since it was last reported.
     unreported: bool,
@@ -67,6 +70,7 @@ impl Engine {
             bundles: JoinSet::new(),
             running: HashMap::new(),
             errands: JoinSet::new(),
+            resting: JoinSet::new(),
             tally: Tally::new(topology.stages.len()),
             unreported: false,
             local_batches: 0,
@@ -98,6 +102,7 @@ impl Engine {
                     slot = None;
                     self.start(permit);
                 }
+                Some(Ok((stage, lease))) = self.resting.join_next() => self.schedule.resume(stage, Arc::new(lease)),
                 Some(errand) = self.errands.join_next() => errand.map_err(crashed)?,
                 _ = ticks.tick(), if self.unreported || !self.running.is_empty() => self.report_progress(),
             }
@@ -119,7 +124,7 @@ impl Engine {
                 self.schedule.arrive(topology.stage_id(stage)?, group, batch, size);
             }
             Event::Arrived(Arrival::View { view, batch }) => {
-                self.workshop.views[index(view, topology.views, "view")?].add(batch);
+                self.workshop.views[index(view, topology.views.len(), "view")?].add(batch);
             }
             Event::Arrived(Arrival::Watermark { sender, watermark: pb::Watermark { stage, millis } }) => {
                 let sender = Peer(index(sender, topology.peers.len(), "worker")?);
@@ -178,10 +183,18 @@ impl Engine {
         let work = lease.as_ref().map_or(fed.load(Ordering::Relaxed), |lease| lease.size() as u64);
         self.tally.add(stage, &outcome, work);
         self.unreported = true;
-        self.commit(outcome.result?);
+        let mut commit = outcome.result?;
+        let residuals = std::mem::take(&mut commit.residuals);
+        self.commit(commit);
         self.schedule.committed(stage);
-        if let Some(lease) = lease {
-            self.reports.send(report::Kind::LeaseDone(pb::LeaseDone { id: lease.id }));
+        match (lease, residuals.iter().map(|(_, delay)| *delay).min()) {
+            (Some(lease), Some(delay)) => {
+                let rest = Lease::new(lease.id, residuals.into_iter().map(|(element, _)| sized(element)).collect());
+                self.resting.spawn(time::sleep(delay).map(move |()| (stage, rest)));
+            }
+            (Some(lease), None) => self.reports.send(report::Kind::LeaseDone(pb::LeaseDone { id: lease.id })),
+            (None, Some(_)) => return Err(Error("a harness put off work that did not come from a split".into())),
+            (None, None) => {}
         }
         Ok(())
     }
