@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use fresnel_embedded::Cluster;
 use fresnel_storage::Artifacts;
 use tempfile::TempDir;
+use tokio::io;
 use tokio::net::TcpListener;
 use tracing::{info, warn};
 
@@ -28,6 +29,9 @@ pub struct Serve {
     /// How many workers run in this process, sharing its memory and slots
     #[arg(long, value_name = "N", default_value_t = 1)]
     local_workers: u16,
+    /// Stop when standard input closes, as it does when the program that started the service ends
+    #[arg(long)]
+    exit_with_stdin: bool,
     #[command(flatten)]
     resources: Resources,
 }
@@ -60,6 +64,7 @@ impl Serve {
         _ = console::out(format!("Job service listening on {address}"));
         let result = tokio::select! {
             () = interrupt.requested() => Ok(()),
+            _ = async { io::copy(&mut io::stdin(), &mut io::sink()).await }, if self.exit_with_stdin => Ok(()),
             error = cluster.failure() => Err(error.into()),
         };
         info!("stopping");
