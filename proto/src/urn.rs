@@ -150,12 +150,30 @@ pub mod metric {
     pub const USER_SUM_INT64: &str = "beam:metric:user:sum_int64:v1";
     /// The number of elements in a collection.
     pub const ELEMENT_COUNT: &str = "beam:metric:element_count:v1";
+    /// How far a running bundle has read its input.
+    pub const READ_INDEX: &str = "beam:metric:data_channel:read_index:v1";
 }
 
 /// How a `MonitoringInfo`'s payload is encoded and combined.
 pub mod metric_type {
     /// A varint, combined by adding.
     pub const SUM_INT64: &str = "beam:metrics:sum_int64:v1";
+    /// A double, combined by adding.
+    pub const SUM_DOUBLE: &str = "beam:metrics:sum_double:v1";
+    /// A count, a sum, a minimum and a maximum, as varints.
+    pub const DISTRIBUTION_INT64: &str = "beam:metrics:distribution_int64:v1";
+    /// A count as a varint, then a sum, a minimum and a maximum as doubles.
+    pub const DISTRIBUTION_DOUBLE: &str = "beam:metrics:distribution_double:v1";
+    /// A time in milliseconds and a value, as varints. The later one wins.
+    pub const LATEST_INT64: &str = "beam:metrics:latest_int64:v1";
+    /// A time in milliseconds as a varint, then a double. The later one wins.
+    pub const LATEST_DOUBLE: &str = "beam:metrics:latest_double:v1";
+    /// An iterable of strings, combined by union.
+    pub const SET_STRING: &str = "beam:metrics:set_string:v1";
+    /// A `BoundedTrie`: paths, cut short where there are too many.
+    pub const BOUNDED_TRIE: &str = "beam:metrics:bounded_trie:v1";
+    /// A `HistogramValue`, combined by adding each bucket.
+    pub const HISTOGRAM: &str = "beam:metrics:histogram_int64:v1";
 }
 
 /// Where an SDK's functions run.

@@ -32,7 +32,7 @@ impl Client {
         let response = self.job_service().get_job_metrics(request).await.map_err(explain)?;
         let mut counters: Vec<_> = Metrics::from_proto(&response.into_inner().metrics.unwrap_or_default().committed)
             .iter()
-            .filter_map(|(metric, value)| match metric.clone() {
+            .filter_map(|(metric, value)| match metric {
                 Metric::Counter { transform, namespace, name } => {
                     Some(Counter { step: transform, namespace, name, value })
                 }
