@@ -14,6 +14,7 @@ use fresnel_proto::pipeline::ArtifactInformation;
 use self::archive::Archive;
 use crate::dependencies::Copies;
 use crate::error::Error;
+use crate::host::Host;
 use crate::ids::{JobId, StagingToken, WorkerId};
 use crate::job::{Job, Submission};
 use crate::team::Worker;
@@ -86,7 +87,7 @@ impl Control {
 
 /// Events from workers.
 impl Control {
-    pub fn join(&mut self, hello: Hello, now: Now) -> Result<WorkerId, Error> {
+    pub fn join(&mut self, hello: Hello, host: Host, now: Now) -> Result<WorkerId, Error> {
         self.check_open()?;
         if hello.version != VERSION {
             return Err(Error::OtherVersion { worker: hello.version, runner: VERSION });
@@ -96,7 +97,7 @@ impl Control {
         }
         self.ever_joined += 1;
         let id = WorkerId(self.ever_joined);
-        self.workers.push(Worker { id, address: hello.address, slots: hello.slots });
+        self.workers.push(Worker { id, address: hello.address, host, slots: hello.slots });
         let welcome = Command { job_id: String::new(), kind: Some(command::Kind::Welcome(Welcome {})) };
         self.actions.push(Action::Send(id, welcome));
         self.update_all(|job, workers| job.offer(workers, now));

@@ -1,13 +1,17 @@
 //! The artifacts that a plan's environments need, and how the plan comes to point at the runner's copies.
 
+use std::collections::{HashMap, HashSet};
+
 use fresnel_proto::fresnel::Plan;
 use fresnel_proto::pipeline::{ArtifactFilePayload, ArtifactInformation, ArtifactUrlPayload};
 use fresnel_proto::prost::Message;
 use fresnel_proto::urn::artifact;
 use fresnel_storage::ArtifactKey;
 
+use crate::environments;
+
 /// What stands in for each artifact that a client has staged. One may resolve to several.
-pub type Copies = Vec<(ArtifactInformation, Vec<ArtifactInformation>)>;
+pub type Copies = HashMap<ArtifactInformation, Vec<ArtifactInformation>>;
 
 /// Whether the artifact carries its own bytes, and so needs no staging.
 pub fn is_embedded(artifact: &ArtifactInformation) -> bool {
@@ -16,25 +20,15 @@ pub fn is_embedded(artifact: &ArtifactInformation) -> bool {
 
 /// The artifacts that only the client can supply, each named once.
 pub fn to_stage(plan: &Plan) -> Vec<ArtifactInformation> {
-    let descriptors = plan.stages.iter().filter_map(|stage| stage.process.as_ref());
-    let environments = descriptors.flat_map(|descriptor| descriptor.environments.values());
-    let mut wanted = Vec::new();
-    for artifact in environments.flat_map(|environment| &environment.dependencies) {
-        if !is_embedded(artifact) && !wanted.contains(artifact) {
-            wanted.push(artifact.clone());
-        }
-    }
-    wanted
+    let mut seen = HashSet::new();
+    let artifacts = environments::all(plan).flat_map(|environment| &environment.dependencies);
+    artifacts.filter(|&artifact| !is_embedded(artifact) && seen.insert(artifact)).cloned().collect()
 }
 
 /// Replaces each staged dependency with its copies, in place, since order matters to a class path.
 pub fn point_at(copies: &Copies, plan: &mut Plan) {
-    let replace = |artifact| match copies.iter().find(|(original, _)| *original == artifact) {
-        Some((_, replacements)) => replacements.clone(),
-        None => vec![artifact],
-    };
-    let descriptors = plan.stages.iter_mut().filter_map(|stage| stage.process.as_mut());
-    for environment in descriptors.flat_map(|descriptor| descriptor.environments.values_mut()) {
+    let replace = |artifact| copies.get(&artifact).cloned().unwrap_or_else(|| vec![artifact]);
+    for environment in environments::all_mut(plan) {
         environment.dependencies = environment.dependencies.drain(..).flat_map(replace).collect();
     }
 }

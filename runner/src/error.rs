@@ -13,6 +13,8 @@ pub enum Error {
     StagingUnderWay(JobId),
     #[error("the artifacts of {0} are not staged; offer them to the staging endpoint that Prepare returned")]
     NotStaged(JobId),
+    #[error("{0} has not been run; follow it once it has, or with no deadline")]
+    NotRun(JobId),
     #[error("{0} has already been run; prepare the pipeline again to run it again")]
     AlreadyRun(JobId),
     #[error("{0} has ended; prepare the pipeline again to run it")]

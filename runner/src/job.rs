@@ -33,7 +33,9 @@ use self::execution::{Commands, Execution};
 use self::history::History;
 use self::preparation::Preparation;
 use self::tally::Tally;
+use crate::environments;
 use crate::error::Error;
+use crate::host::Host;
 use crate::ids::{JobId, Seat, StagingToken, WorkerId};
 use crate::team::{Team, Worker};
 use crate::time::Now;
@@ -50,8 +52,10 @@ pub struct Submission {
     pub token: StagingToken,
     pub name: String,
     pub options: Option<Struct>,
+    pub submitter: Host,
     pub pipeline: Pipeline,
     pub plan: Plan,
+    pub warnings: Vec<String>,
     /// The user's name for each transform id in the plan.
     pub step_names: BTreeMap<String, String>,
 }
@@ -78,6 +82,8 @@ pub struct Job {
     id: JobId,
     name: String,
     options: Option<Struct>,
+    /// The only host whose workers can run it, if it is bound to one.
+    home: Option<Host>,
     pipeline: Option<Arc<Pipeline>>,
     submitted_at: SystemTime,
     run_at: Option<Instant>,
@@ -91,19 +97,22 @@ pub struct Job {
 
 impl Job {
     pub fn new(submission: Submission, now: Now) -> Self {
-        let Submission { id, token, name, options, pipeline, plan, step_names } = submission;
+        let Submission { id, token, name, options, submitter, pipeline, plan, warnings, step_names } = submission;
+        // This is Beam's name for a job that has not been started.
+        let mut history = History::new(State::Stopped, now.wall);
+        warnings.into_iter().for_each(|warning| history.say(Level::Warning, warning, now.wall));
         Self {
             id,
             name,
             options,
+            home: environments::has_loopback_pool(&plan).then_some(submitter),
             pipeline: Some(Arc::new(pipeline)),
             submitted_at: now.wall,
             run_at: None,
             tally: Tally::new(&plan, step_names),
             phase: Phase::Prepared(Preparation::new(plan, token, now.instant)),
             team: Team::default(),
-            // This is Beam's name for a job that has not been started.
-            history: History::new(State::Stopped, now.wall),
+            history,
             commands: Commands::new(),
         }
     }
@@ -141,12 +150,19 @@ impl Job {
 
     /// Starts on the workers that have `joined`, if the job is waiting for some.
     pub fn offer(&mut self, joined: &[Worker], now: Now) {
-        if let Phase::Waiting(plan) = &mut self.phase
-            && let Some(team) = Team::choose(joined)
-        {
-            self.phase = Phase::Running(Execution::start(mem::take(plan), &team, now.instant, &mut self.commands));
+        let Phase::Waiting(plan) = &mut self.phase else { return };
+        let able = joined.iter().filter(|worker| self.home.is_none_or(|home| worker.host == home));
+        if let Some(team) = Team::choose(&able.cloned().collect::<Vec<_>>()) {
+            let (plan, options) = (mem::take(plan), self.options.clone());
+            self.phase = Phase::Running(Execution::start(plan, options, &team, now.instant, &mut self.commands));
             self.team = team;
             self.history.enter(State::Running, now.wall);
+        } else if let Some(home) = self.home.filter(|_| !joined.is_empty()) {
+            let error = format!(
+                "the job's LOOPBACK environment can be reached only from the submitter's host ({home}), and no worker \
+                 is there; start one there with `fresnel worker --runner HOST:PORT`, or use --environment_type=PROCESS"
+            );
+            self.end(Outcome::Failed(error), now);
         }
     }
 

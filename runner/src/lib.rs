@@ -10,7 +10,9 @@ pub mod plan;
 
 mod control;
 mod dependencies;
+mod environments;
 mod error;
+mod host;
 mod ids;
 mod job;
 mod leases;

@@ -19,6 +19,7 @@ use tonic::service::Routes;
 
 use crate::control::{Action, Control};
 use crate::error::Error;
+use crate::host::Host;
 use crate::ids::{JobId, WorkerId};
 use crate::job::Job;
 use crate::service;
@@ -94,9 +95,9 @@ impl Runner {
     }
 
     /// Admits a worker, whose commands go to `outbox` until it [leaves](Self::leave).
-    pub(crate) fn join(&self, hello: Hello, outbox: Outbox) -> Result<WorkerId, Error> {
+    pub(crate) fn join(&self, hello: Hello, host: Host, outbox: Outbox) -> Result<WorkerId, Error> {
         let mut state = self.0.state.lock();
-        let worker = state.control.join(hello, now())?;
+        let worker = state.control.join(hello, host, now())?;
         state.outboxes.insert(worker, outbox);
         self.perform(&mut state);
         Ok(worker)

@@ -49,9 +49,11 @@ impl From<Error> for Status {
         let code = match error {
             Error::UnknownJob(_) | Error::UnknownToken | Error::PipelineDiscarded(_) => Code::NotFound,
             Error::StagingUnderWay(_) => Code::Aborted,
-            Error::NotStaged(_) | Error::AlreadyRun(_) | Error::Ended(_) | Error::OtherVersion { .. } => {
-                Code::FailedPrecondition
-            }
+            Error::NotStaged(_)
+            | Error::NotRun(_)
+            | Error::AlreadyRun(_)
+            | Error::Ended(_)
+            | Error::OtherVersion { .. } => Code::FailedPrecondition,
             Error::NoSlots => Code::InvalidArgument,
             Error::ShuttingDown => Code::Unavailable,
         };

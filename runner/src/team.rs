@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::host::Host;
 use crate::ids::{Seat, WorkerId};
 
 /// How many key groups a job has.
@@ -13,6 +14,7 @@ pub struct Worker {
     pub id: WorkerId,
     /// Where other workers reach it. Empty if they cannot.
     pub address: String,
+    pub host: Host,
     /// How many bundles it runs at once: at least one.
     pub slots: u32,
 }
@@ -81,8 +83,12 @@ mod tests {
     use super::*;
 
     fn choose(joined: &[(&str, u32)]) -> Team {
-        let worker =
-            |(id, &(address, slots)): (u64, &(&str, u32))| Worker { id: WorkerId(id), address: address.into(), slots };
+        let worker = |(id, &(address, slots)): (u64, &(&str, u32))| Worker {
+            id: WorkerId(id),
+            address: address.into(),
+            host: Host::Own,
+            slots,
+        };
         Team::choose(&(0..).zip(joined).map(worker).collect::<Vec<_>>()).unwrap()
     }
 

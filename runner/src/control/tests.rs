@@ -1,18 +1,22 @@
 //! Stories of jobs, from Prepare to their terminal state.
 
+use std::net::{IpAddr, Ipv4Addr};
 use std::time::{Duration, SystemTime};
 
 use fresnel_model::metrics::{Metric, Metrics};
 use fresnel_model::time::EventTime;
+use fresnel_proto::fn_api::ProcessBundleDescriptor;
 use fresnel_proto::fresnel::report::Kind;
 use fresnel_proto::fresnel::*;
-use fresnel_proto::pipeline::Pipeline;
+use fresnel_proto::pipeline::{ApiServiceDescriptor, Environment, ExternalPayload, Pipeline};
+use fresnel_proto::prost::Message;
 
 use super::*;
 use crate::job::history::{Cursor, Entry};
 
 const A: WorkerId = WorkerId(1);
 const B: WorkerId = WorkerId(2);
+const SUBMITTER: Host = Host::Other(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 7)));
 const STOPPED: Kind = Kind::Stopped(Stopped {});
 const NOTHING: [&str; 0] = [];
 
@@ -30,7 +34,9 @@ fn submission(stages: Vec<Stage>) -> Submission {
         token: StagingToken::random(),
         name: "story".into(),
         options: None,
+        submitter: SUBMITTER,
         pipeline: Pipeline::default(),
+        warnings: Vec::new(),
         plan: Plan { stages, views: Vec::new() },
         step_names: ["t1", "t1/process"].map(|id| (id.into(), "Parse".into())).into(),
     }
@@ -48,6 +54,14 @@ impl Story {
     fn prepared() -> Self {
         let find = Stage { outputs: vec![Output { stages: vec![1], ..Output::default() }], ..Stage::default() };
         Self::with_stages(vec![find, Stage { feed: Feed::Splits.into(), ..Stage::default() }])
+    }
+
+    fn with_pool(url: &str) -> Self {
+        let endpoint = Some(ApiServiceDescriptor { url: url.into(), authentication: None });
+        let payload = ExternalPayload { endpoint, ..Default::default() }.encode_to_vec();
+        let pool = Environment { urn: fresnel_proto::urn::environment::EXTERNAL.into(), payload, ..Default::default() };
+        let process = ProcessBundleDescriptor { environments: [("pool".into(), pool)].into(), ..Default::default() };
+        Self::with_stages(vec![Stage { process: Some(process), ..Stage::default() }])
     }
 
     fn with_stages(stages: Vec<Stage>) -> Self {
@@ -84,7 +98,13 @@ impl Story {
     }
 
     fn join(&mut self, address: &str) -> Vec<String> {
-        self.control.join(Hello { version: VERSION.into(), address: address.into(), slots: 2 }, self.now).unwrap();
+        self.join_from(Host::Own, address)
+    }
+
+    fn join_from(&mut self, host: Host, address: &str) -> Vec<String> {
+        self.control
+            .join(Hello { version: VERSION.into(), address: address.into(), slots: 2 }, host, self.now)
+            .unwrap();
         self.news()
     }
 
@@ -158,6 +178,23 @@ fn a_job_waits_for_a_worker_and_says_so() {
     assert_eq!(story.join("b:1"), ["Welcome 2"]);
     assert_eq!(story.report(B, failure("not mine")), NOTHING);
     assert_eq!(story.leave(B), NOTHING);
+}
+
+#[test]
+fn a_loopback_pool_is_used_only_from_the_submitters_host() {
+    let started = |url| {
+        let mut story = Story::with_pool(url);
+        story.join("a:1");
+        story.join_from(SUBMITTER, "b:1");
+        story.run()
+    };
+    assert_eq!(started("localhost:50000"), ["Start 2", "RUNNING"]);
+    assert_eq!(started("pool.example:50000"), ["Start 1", "Start 2", "RUNNING"]);
+
+    let mut story = Story::with_pool("localhost:50000");
+    story.join("a:1");
+    assert_eq!(story.run(), [&story.status().reason, "FAILED"]);
+    assert!(story.status().reason.contains("the submitter's host (192.0.2.7), and no worker is there"));
 }
 
 #[test]
@@ -263,7 +300,10 @@ fn a_job_is_announced_once_when_it_gets_workers() {
     story.control.run(&story.job, story.now).unwrap();
     let announcements = [(); 3].map(|()| {
         let actions = story.control.take_actions();
-        story.control.join(Hello { version: VERSION.into(), address: "a:1".into(), slots: 2 }, story.now).unwrap();
+        story
+            .control
+            .join(Hello { version: VERSION.into(), address: "a:1".into(), slots: 2 }, Host::Own, story.now)
+            .unwrap();
         actions.iter().filter(|action| matches!(action, Action::Announce(_))).count()
     });
     assert_eq!(announcements, [0, 1, 0]);

@@ -6,6 +6,7 @@ use fresnel_model::time::EventTime;
 use fresnel_proto::fresnel::command::Kind as Command;
 use fresnel_proto::fresnel::report::Kind as Report;
 use fresnel_proto::fresnel::{DivideLease, Feed, Lease, Plan, Start, Watermark};
+use fresnel_proto::prost_types::Struct;
 
 use super::tally::Tally;
 use super::watermarks::Watermarks;
@@ -28,7 +29,7 @@ pub struct Execution {
 
 impl Execution {
     /// Sets `team` to work on `plan`.
-    pub fn start(plan: Plan, team: &Team, now: Instant, out: &mut Commands) -> Self {
+    pub fn start(plan: Plan, options: Option<Struct>, team: &Team, now: Instant, out: &mut Commands) -> Self {
         let stages = (0..).map(StageId).zip(&plan.stages);
         let sources: Vec<_> = stages.filter(|(_, stage)| stage.feed() == Feed::Splits).map(|(id, _)| id).collect();
         let mut execution = Self {
@@ -43,6 +44,7 @@ impl Execution {
             peers: team.addresses(),
             own_index: 0,
             key_group_owners: team.key_group_owners(),
+            options,
         };
         for (seat, start) in team.seats().zip(std::iter::repeat_n(start, team.size())) {
             out.push((seat, Command::Start(Start { own_index: seat.0 as u32, ..start })));

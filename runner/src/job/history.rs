@@ -3,31 +3,18 @@
 //! Readers hold a cursor and no buffer, so a job's memory does not depend on them. Old messages make way for new
 //! ones; changes of state are few, and all are kept.
 
-use std::collections::VecDeque;
+mod messages;
+
 use std::time::SystemTime;
 
 use fresnel_proto::fresnel::log::Level;
 use fresnel_proto::job::job_state::Enum as State;
 
-const MAX_BYTES: usize = 1 << 20;
-/// Less than `MAX_BYTES`, so that the newest message is always kept. That of a failed job is its error.
-const MAX_TEXT_BYTES: usize = 256 << 10;
+pub use self::messages::Message;
+use self::messages::{MAX_BYTES, Messages};
 
-/// Something for the job's submitter to read.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Message {
-    /// How many messages came before it.
-    pub number: u64,
-    pub time: SystemTime,
-    pub level: Level,
-    pub text: String,
-}
-
-impl Message {
-    fn bytes(&self) -> usize {
-        size_of::<Self>() + self.text.len()
-    }
-}
+/// Small enough that one message leaves room for others.
+const MAX_TEXT_BYTES: usize = MAX_BYTES / 4;
 
 /// The job entered a state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,15 +49,13 @@ impl Cursor {
 pub struct History {
     /// Never empty.
     transitions: Vec<Transition>,
-    messages: VecDeque<Message>,
-    dropped: u64,
-    bytes: usize,
+    messages: Messages,
 }
 
 impl History {
     pub fn new(state: State, time: SystemTime) -> Self {
         let transitions = vec![Transition { state, time, messages_before: 0 }];
-        Self { transitions, messages: VecDeque::new(), dropped: 0, bytes: 0 }
+        Self { transitions, messages: Messages::default() }
     }
 
     pub fn enter(&mut self, state: State, time: SystemTime) {
@@ -78,15 +63,7 @@ impl History {
     }
 
     pub fn say(&mut self, level: Level, text: String, time: SystemTime) {
-        let message = Message { number: self.end().messages, time, level, text: abridge(text) };
-        self.bytes += message.bytes();
-        self.messages.push_back(message);
-        while self.bytes > MAX_BYTES
-            && let Some(oldest) = self.messages.pop_front()
-        {
-            self.bytes -= oldest.bytes();
-            self.dropped += 1;
-        }
+        self.messages.push(level, abridge(text), time);
     }
 
     /// The present state.
@@ -100,25 +77,18 @@ impl History {
     }
 
     pub fn end(&self) -> Cursor {
-        Cursor { messages: self.dropped + self.messages.len() as u64, transitions: self.transitions.len() }
+        Cursor { messages: self.messages.count(), transitions: self.transitions.len() }
     }
 
-    /// The entry at `cursor`, which moves past it. A warning stands in for messages that are gone.
+    /// The entry at `cursor`, which moves past it. A notice stands in for messages that are gone.
     pub fn read(&self, cursor: &mut Cursor) -> Option<Entry> {
         let transition = self.transitions.get(cursor.transitions);
         if let Some(&transition) = transition.filter(|transition| transition.messages_before <= cursor.messages) {
             cursor.transitions += 1;
             return Some(Entry::State(transition));
         }
-        let number = cursor.messages;
-        let message = match number.checked_sub(self.dropped) {
-            Some(index) => self.messages.get(index as usize)?.clone(),
-            None => {
-                let text = format!("{} messages were dropped here, to save memory", self.dropped - number);
-                Message { number, time: self.messages.front()?.time, level: Level::Warning, text }
-            }
-        };
-        cursor.messages = self.dropped.max(number + 1);
+        let (message, next) = self.messages.read(cursor.messages)?;
+        cursor.messages = next;
         Some(Entry::Message(message))
     }
 }
@@ -169,6 +139,22 @@ mod tests {
         assert_eq!(
             read(&history, &mut Cursor::default()),
             ["RUNNING", "6 messages were dropped here, to save memory", "6", "7", "8", "9"]
+        );
+    }
+
+    #[test]
+    fn chatter_makes_way_before_warnings_do() {
+        let mut history = History::new(State::Running, UNIX_EPOCH);
+        history.say(Level::Warning, "careful".into(), UNIX_EPOCH);
+        history.say(Level::Info, "starting".into(), UNIX_EPOCH);
+        for number in 0..6 {
+            history.say(Level::Debug, format!("{number}{}", " ".repeat(250_000)), UNIX_EPOCH);
+        }
+        history.enter(State::Done, UNIX_EPOCH);
+        let notice = "2 messages were dropped here, to save memory";
+        assert_eq!(
+            read(&history, &mut Cursor::default()),
+            ["RUNNING", "careful", "starting", notice, "2", "3", "4", "5", "DONE"]
         );
     }
 

@@ -17,6 +17,7 @@ use proptest::test_runner::RngSeed;
 
 use super::execution::{Commands, Execution};
 use super::tally::Tally;
+use crate::host::Host;
 use crate::ids::{Seat, WorkerId};
 use crate::team::{Team, Worker};
 
@@ -78,7 +79,7 @@ impl World {
         let plan = Plan { stages: vec![find, Stage { feed: Feed::Splits.into(), ..Stage::default() }], views: vec![] };
         let (mut joined, mut workers, mut units) = (Vec::new(), Vec::new(), Vec::new());
         for (id, (slots, splits)) in (0..).zip(shape) {
-            joined.push(Worker { id: WorkerId(id), address: format!("worker-{id}:1"), slots: *slots });
+            joined.push(Worker { id: WorkerId(id), address: format!("worker-{id}:1"), host: Host::Own, slots: *slots });
             let mut worker = SimulatedWorker { slots: *slots as usize, ..SimulatedWorker::default() };
             worker.reports.resize(worker.slots, Report::LeaseWanted(LeaseWanted {}));
             for (earlier, &count) in splits.iter().enumerate() {
@@ -89,7 +90,7 @@ impl World {
             workers.push(worker);
         }
         let (now, tally, mut out) = (Instant::now(), Tally::new(&plan, BTreeMap::new()), Commands::new());
-        let execution = Execution::start(plan, &Team::choose(&joined).unwrap(), now, &mut out);
+        let execution = Execution::start(plan, None, &Team::choose(&joined).unwrap(), now, &mut out);
         let mut world = Self { execution, tally, workers, units, now };
         world.send(out);
         world

@@ -27,6 +27,11 @@ impl Job {
         self.history.current().state
     }
 
+    /// Whether it waits for Run.
+    pub fn is_prepared(&self) -> bool {
+        matches!(self.phase, Phase::Prepared(_))
+    }
+
     /// Whether its terminal state is published. Nothing about it changes after that.
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Finished { .. })

@@ -6,7 +6,6 @@ use fresnel_model::windowing::Windowing;
 use fresnel_proto::pipeline::{Components, PCollection};
 
 use super::refusal::fault;
-use super::support;
 
 /// An edge of the graph.
 #[derive(Debug, Clone)]
@@ -18,6 +17,7 @@ pub struct Collection {
     pub proto: PCollection,
     pub coder: Coder,
     pub windowing: Windowing,
+    pub window_coder: Coder,
 }
 
 impl Collection {
@@ -25,13 +25,14 @@ impl Collection {
     pub fn read(id: &str, components: &Components) -> Result<Self, GraphError> {
         let proto = components.pcollections.get(id).ok_or_else(|| fault!("the collection {id:?} is missing"))?;
         let within = |error| fault!("in the collection {id:?}, {error}");
-        support::check_bounded(proto).map_err(within)?;
+        let (windowing, window_coder) = read_windowing(&proto.windowing_strategy_id, components).map_err(within)?;
         Ok(Self {
             id: id.into(),
             label: id.into(),
             proto: proto.clone(),
             coder: Coder::from_proto(&proto.coder_id, &components.coders).map_err(within)?,
-            windowing: read_windowing(&proto.windowing_strategy_id, components).map_err(within)?,
+            windowing,
+            window_coder,
         })
     }
 
@@ -45,16 +46,14 @@ impl Collection {
 
     /// How its elements are written to a channel.
     pub fn wire_coder(&self) -> Coder {
-        self.coder.on_wire().windowed(self.windowing.function.coding())
+        self.coder.on_wire().windowed(self.window_coder.window_on_wire())
     }
 }
 
-fn read_windowing(id: &str, components: &Components) -> Result<Windowing, GraphError> {
+/// A strategy's windowing, and its window coder.
+fn read_windowing(id: &str, components: &Components) -> Result<(Windowing, Coder), GraphError> {
     let strategy = components.windowing_strategies.get(id);
     let strategy = strategy.ok_or_else(|| fault!("the windowing strategy {id:?} is missing"))?;
     let windowing = Windowing::from_proto(strategy, &components.coders)?;
-    if !strategy.environment_id.is_empty() {
-        support::check_environment(&strategy.environment_id, components)?;
-    }
-    Ok(windowing)
+    Ok((windowing, Coder::from_proto(&strategy.window_coder_id, &components.coders)?))
 }

@@ -1,101 +1,129 @@
 //! Writes a schedule as the protobuf that workers receive. Each stage's descriptor holds all that it names.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hasher};
+mod draft;
+mod merger;
+mod stock;
 
 use fresnel_model::coder::Coder;
-use fresnel_model::transform::Operation;
-use fresnel_proto::fn_api::{ProcessBundleDescriptor, RemoteGrpcPort};
 use fresnel_proto::fresnel as pb;
-use fresnel_proto::pipeline::PTransform;
-use fresnel_proto::prost::Message;
+use fresnel_proto::pipeline::WindowingStrategy;
 
-use super::coders::CoderTable;
-use super::graph::{CollectionId, Graph};
+use self::draft::Draft;
+use super::graph::Graph;
+use super::refusal::Refusal;
 use super::schedule::Schedule;
 use super::stage::{Stage, StageId};
 use super::step::Step;
 
 /// The plan that `schedule` stands for.
-pub fn describe(graph: &Graph, schedule: &Schedule) -> pb::Plan {
-    let mut coders = graph.coders.clone();
+pub fn describe(graph: &Graph, schedule: &Schedule) -> Result<pb::Plan, Refusal> {
+    let (mut coders, producers) = (graph.coders.clone(), graph.producers());
     let describe_stage = |(index, stage)| {
-        let (transforms, port_coder_ids) = Default::default();
-        Writer { graph, schedule, coders: &mut coders, index, stage, transforms, port_coder_ids }.write()
+        let name = format!("stage{index}");
+        let window_merger = merger::describe(&name, stage, graph, &producers, Draft::new(&mut coders))?;
+        let writer = Writer { graph, schedule, index, name, stage, draft: Draft::new(&mut coders) };
+        Ok(pb::Stage { window_merger, ..writer.write() })
     };
-    pb::Plan {
-        stages: schedule.stages.iter().enumerate().map(describe_stage).collect(),
+    Ok(pb::Plan {
+        stages: schedule.stages.iter().enumerate().map(describe_stage).collect::<Result<_, _>>()?,
         views: schedule.views.keys().map(|&collection| pb::View { name: graph[collection].label.clone() }).collect(),
-    }
+    })
 }
 
 /// Gathers one stage's message.
 struct Writer<'a> {
     graph: &'a Graph<'a>,
     schedule: &'a Schedule<'a>,
-    coders: &'a mut CoderTable,
     index: usize,
+    /// Begins the ids of what is added for this stage.
+    name: String,
     stage: &'a Stage<'a>,
-    transforms: BTreeMap<String, PTransform>,
-    /// The coders of what crosses the stage's edge, which no collection names.
-    port_coder_ids: Vec<String>,
+    draft: Draft<'a>,
 }
 
 impl Writer<'_> {
     fn write(mut self) -> pb::Stage {
         let (stage, arrival) = (self.stage, &self.graph[self.stage.entry.arrival]);
-        self.add_source();
-        stage.steps.iter().for_each(|step| self.add_step(step));
-        let outputs = self.add_sinks();
-        let view_reads = self.view_reads();
-        let arrival_coder_id = self.port_coder_id(&arrival.wire_coder());
+        let root_id = self.add_source();
+        stage.steps.iter().for_each(|step| self.add_step(step, &root_id));
+        self.add_collections();
         pb::Stage {
             name: stage.name(),
             environment_id: stage.environment.unwrap_or_default().into(),
             feed: stage.entry.feed.into(),
-            arrival_coder_id,
+            arrival_coder_id: self.draft.coder_id(&arrival.wire_coder()),
             windowing_strategy_id: arrival.proto.windowing_strategy_id.clone(),
-            outputs,
-            view_reads,
+            outputs: self.add_sinks(),
+            view_reads: self.view_reads(),
             after: numbers(&self.schedule.after(stage)),
-            process: Some(self.into_descriptor()),
+            window_merger: None,
+            process: Some(self.draft.finish(&self.name)),
         }
     }
 
-    fn add_source(&mut self) {
-        let root = &self.graph[self.stage.entry.root];
-        let port = self.port(&self.stage.fed_coder(self.graph, Coder::StateBackedIterable));
-        let source = PTransform {
-            unique_name: format!("{}/Source", root.label),
-            spec: Some(Operation::Source(port).to_proto()),
-            outputs: [("out".into(), root.id.clone())].into(),
-            ..Default::default()
-        };
-        self.transforms.insert(self.graph.unused_transform_id(format!("stage{}/source", self.index)), source);
+    fn is_stock(&self) -> bool {
+        self.stage.environment.is_some_and(|id| self.graph.environments.is_stock(id))
     }
 
-    fn add_step(&mut self, step: &Step) {
+    /// Returns the id that the root has in this descriptor.
+    fn add_source(&mut self) -> String {
+        let Self { graph, stage, .. } = *self;
+        let root = &graph[stage.entry.root];
+        let root_id = if self.is_stock() { stock::add_root(stage, graph, &mut self.draft) } else { root.id.clone() };
+        let id = graph.unused_transform_id(format!("{}/source", self.name));
+        self.draft.add_source(id, &root.label, &root_id, &stage.fed_coder(graph, Coder::StateBackedIterable));
+        root_id
+    }
+
+    fn add_step(&mut self, step: &Step, root_id: &str) {
+        let Self { graph, stage, .. } = *self;
+        let id_of = |input| if input == stage.entry.root { root_id.into() } else { graph[input].id.clone() };
+        let main_inputs = stage.inputs_of(step).map(|(tag, input)| (tag.clone(), id_of(input)));
         let mut proto = step.proto.clone();
-        if step.function().is_none() {
-            let present = self.stage.inputs_of(step).map(|(tag, input)| (tag.clone(), self.graph[input].id.clone()));
-            proto.inputs = present.collect();
-            proto.environment_id = self.stage.environment.unwrap_or_default().into();
+        proto.environment_id = stage.environment.unwrap_or_default().into();
+        match step.function() {
+            None => proto.inputs = main_inputs.collect(),
+            Some(function) => {
+                proto.inputs.extend(main_inputs);
+                self.draft.coder_ids.extend(function.coder_ids().into_iter().cloned());
+                if self.is_stock() {
+                    stock::adapt(&mut proto, function, graph, &mut self.draft);
+                }
+            }
         }
-        self.transforms.insert(step.id.clone(), proto);
+        self.draft.process.transforms.insert(step.id.clone(), proto);
+    }
+
+    /// Adds the collections that the steps name, with their windowing and the environment.
+    fn add_collections(&mut self) {
+        let (graph, stage, process) = (self.graph, self.stage, &mut self.draft.process);
+        for transform in process.transforms.values() {
+            for id in transform.inputs.values().chain(transform.outputs.values()) {
+                // One that is not in the graph is a copy, and has been added.
+                if let Some(collection) = graph.find(id) {
+                    process.pcollections.entry(id.clone()).or_insert_with(|| collection.proto.clone());
+                }
+            }
+        }
+        let ends = [stage.entry.arrival, stage.entry.root];
+        for collection in stage.side_inputs().iter().chain(&stage.makes).chain(&ends).map(|&used| &graph[used]) {
+            process.windowing_strategies.entry(collection.proto.windowing_strategy_id.clone()).or_insert_with(|| {
+                // Any other environment would have to be in the descriptor, though nothing here runs in it.
+                let strategy = graph.strategy(collection);
+                let resolved = graph.environments.resolve(&strategy.environment_id).ok();
+                let environment_id = resolved.filter(|&id| stage.environment == Some(id)).unwrap_or_default().into();
+                WindowingStrategy { environment_id, ..strategy.clone() }
+            });
+        }
+        process.environments = graph.environments.table(stage.environment);
     }
 
     fn add_sinks(&mut self) -> Vec<pb::Output> {
         let mut outputs = Vec::new();
         for (number, (&collection, receivers)) in self.schedule.outputs[self.index].iter().enumerate() {
             let collection = &self.graph[collection];
-            let sink = PTransform {
-                unique_name: format!("{}/Sink", collection.label),
-                spec: Some(Operation::Sink(self.port(&collection.wire_coder())).to_proto()),
-                inputs: [("in".into(), collection.id.clone())].into(),
-                ..Default::default()
-            };
-            let transform_id = self.graph.unused_transform_id(format!("stage{}/sink{number}", self.index));
-            self.transforms.insert(transform_id.clone(), sink);
+            let transform_id = self.graph.unused_transform_id(format!("{}/sink{number}", self.name));
+            self.draft.add_sink(transform_id.clone(), &collection.label, &collection.id, &collection.wire_coder());
             let views = receivers.view.iter().map(|&view| view as u32).collect();
             outputs.push(pb::Output { transform_id, stages: numbers(&receivers.stages), views });
         }
@@ -110,60 +138,12 @@ impl Writer<'_> {
                     transform_id: step.id.clone(),
                     tag: tag.clone(),
                     view: self.schedule.views[collection].index as u32,
-                    coder_id: self.port_coder_id(&self.graph[*collection].wire_coder()),
+                    coder_id: self.draft.coder_id(&self.graph[*collection].wire_coder()),
                 });
             }
         }
         reads
     }
-
-    fn port(&mut self, coder: &Coder) -> RemoteGrpcPort {
-        RemoteGrpcPort { api_service_descriptor: None, coder_id: self.port_coder_id(coder) }
-    }
-
-    fn port_coder_id(&mut self, coder: &Coder) -> String {
-        let id = self.coders.intern(coder);
-        self.port_coder_ids.push(id.clone());
-        id
-    }
-
-    fn into_descriptor(self) -> ProcessBundleDescriptor {
-        let Self { graph, stage, .. } = self;
-        let mut used: BTreeSet<CollectionId> = stage.side_inputs();
-        used.extend(stage.makes.iter().chain([&stage.entry.root]));
-        let collections = || used.iter().map(|&collection| &graph[collection]);
-
-        let windowed = collections().chain([&graph[stage.entry.arrival]]);
-        let strategy_ids = windowed.map(|collection| collection.proto.windowing_strategy_id.as_str());
-        let windowing_strategies = pick(&graph.components.windowing_strategies, strategy_ids);
-        let strategies = || windowing_strategies.values();
-        let environment_ids = strategies().map(|strategy| strategy.environment_id.as_str()).chain(stage.environment);
-        let coder_ids = collections()
-            .map(|collection| &collection.proto.coder_id)
-            .chain(strategies().map(|strategy| &strategy.window_coder_id))
-            .chain(stage.functions().flat_map(|function| function.coder_ids()))
-            .chain(&self.port_coder_ids);
-
-        let mut descriptor = ProcessBundleDescriptor {
-            transforms: self.transforms,
-            pcollections: collections().map(|collection| (collection.id.clone(), collection.proto.clone())).collect(),
-            coders: self.coders.closure(coder_ids.collect()),
-            environments: pick(&graph.components.environments, environment_ids),
-            windowing_strategies,
-            ..Default::default()
-        };
-        // Harnesses cache descriptors by id and may outlive a job, so other contents must get another id.
-        let mut digest = DefaultHasher::new();
-        digest.write(&descriptor.encode_to_vec());
-        descriptor.id = format!("stage{}-{:016x}", self.index, digest.finish());
-        descriptor
-    }
-}
-
-/// The entries of `table` that have these ids.
-fn pick<'a, T: Clone>(table: &BTreeMap<String, T>, ids: impl Iterator<Item = &'a str>) -> BTreeMap<String, T> {
-    let ids: BTreeSet<_> = ids.collect();
-    ids.into_iter().filter_map(|id| Some((id.into(), table.get(id)?.clone()))).collect()
 }
 
 fn numbers(stages: &[StageId]) -> Vec<u32> {

@@ -5,9 +5,10 @@ use fresnel_model::coder::Coder;
 use fresnel_model::transform::{CombinePart, Operation, ParDoPart};
 use fresnel_proto::pipeline::{CombinePayload, PTransform, ParDoPayload};
 
+use super::function::Function;
 use super::graph::{CollectionId, Graph};
 use super::refusal::Refusal;
-use super::step::{Function, Step};
+use super::step::Step;
 
 /// The parts that stand for one step. Each reads the one before, and has the step's side inputs and environment.
 struct Chain {
@@ -32,10 +33,10 @@ pub fn expand(mut graph: Graph) -> Result<Graph, Refusal> {
             continue;
         };
         let chain = match &function.operation {
-            Operation::ParDo(ParDoPart::Whole, payload) if !payload.restriction_coder_id.is_empty() => {
+            Some(Operation::ParDo(ParDoPart::Whole, payload)) if !payload.restriction_coder_id.is_empty() => {
                 splittable(payload, function.input, &graph)
             }
-            Operation::Combine(CombinePart::PerKey, payload) => lifted(payload, function.input, &step, &graph),
+            Some(Operation::Combine(CombinePart::PerKey, payload)) => lifted(payload, function.input, &step, &graph),
             _ => {
                 graph.steps.push(step);
                 continue;
@@ -103,7 +104,7 @@ impl Chain {
         };
         for Link { name, operation, coder, windowed_like } in self.leading {
             let output = graph.derive_collection(format!("{}/{name}.out", whole.id), coder, windowed_like);
-            append(Some(name), operation, Some(output), graph)?;
+            append(Some(name), operation, Some(graph[output].id.clone()), graph)?;
         }
         append(self.last.0, self.last.1, None, graph)
     }

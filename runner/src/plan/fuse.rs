@@ -9,9 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fresnel_proto::fresnel::Feed;
 
+use super::function::Function;
 use super::graph::{CollectionId, Graph};
 use super::stage::{Cause, Entry, Stage, StageId};
-use super::step::{Function, Step, Work};
+use super::step::{Step, Work};
 
 /// Divides a graph into stages that depend on each other in no cycle. Some of them may do nothing.
 pub fn fuse<'g>(graph: &'g Graph) -> Vec<Stage<'g>> {
@@ -76,7 +77,7 @@ impl<'g> Fusion<'g> {
 
     /// Why a function must be the only root of a stage, if it must.
     fn break_before(&self, function: &Function, environment: &'g str) -> Option<(Feed, Cause)> {
-        if function.is_stateful() {
+        if function.is_stateful {
             Some((Feed::Keyed, Cause::State))
         } else if function.takes_splits() {
             Some((Feed::Splits, Cause::Splits))

@@ -5,15 +5,19 @@ use std::ops::Index;
 
 use fresnel_model::GraphError;
 use fresnel_model::coder::Coder;
-use fresnel_proto::pipeline::{Components, PCollection};
+use fresnel_proto::pipeline::{Components, PCollection, WindowingStrategy};
 
 use super::coders::CoderTable;
 use super::collection::Collection;
+use super::environment::Environments;
 use super::step::Step;
 
 /// A collection's place in its graph.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CollectionId(usize);
+
+/// For each collection, the environment of the nearest function that its elements come from, if there is one.
+pub type Producers<'g> = BTreeMap<CollectionId, &'g str>;
 
 /// Steps, and all that they refer to. Index it with a [`CollectionId`].
 pub struct Graph<'p> {
@@ -22,6 +26,7 @@ pub struct Graph<'p> {
     /// Each step comes after those that make its inputs.
     pub steps: Vec<Step>,
     pub coders: CoderTable,
+    pub environments: Environments,
     collections: Vec<Collection>,
     collection_ids: BTreeMap<String, CollectionId>,
 }
@@ -29,8 +34,15 @@ pub struct Graph<'p> {
 impl<'p> Graph<'p> {
     /// A graph with no steps yet.
     pub fn new(components: &'p Components) -> Self {
-        let coders = CoderTable::new(&components.coders);
-        Self { components, steps: Vec::new(), coders, collections: Vec::new(), collection_ids: BTreeMap::new() }
+        let (coders, environments) = (CoderTable::new(&components.coders), Environments::new(&components.environments));
+        Self {
+            components,
+            steps: Vec::new(),
+            coders,
+            environments,
+            collections: Vec::new(),
+            collection_ids: BTreeMap::new(),
+        }
     }
 
     /// Finds a collection, checking it the first time. Those that only the insides of a primitive use stay unread.
@@ -41,15 +53,39 @@ impl<'p> Graph<'p> {
         }
     }
 
-    /// Adds a collection that is windowed `like` another, and returns its id, which resembles `name`.
-    pub fn derive_collection(&mut self, name: String, coder: Coder, like: CollectionId) -> String {
-        let id =
-            unused(name, |id| self.components.pcollections.contains_key(id) || self.collection_ids.contains_key(id));
-        let coder_id = self.coders.intern(&coder);
-        let Collection { proto, windowing, .. } = &self[like];
-        let proto = PCollection { unique_name: id.clone(), coder_id, display_data: Vec::new(), ..proto.clone() };
-        self.insert(Collection { id: id.clone(), label: id.clone(), proto, coder, windowing: *windowing });
-        id
+    /// The collection with this id, if a step has named it.
+    pub fn find(&self, id: &str) -> Option<&Collection> {
+        self.collection_ids.get(id).map(|&known| &self[known])
+    }
+
+    /// A collection's windowing strategy, as it was submitted.
+    pub fn strategy(&self, collection: &Collection) -> &'p WindowingStrategy {
+        &self.components.windowing_strategies[&collection.proto.windowing_strategy_id]
+    }
+
+    /// Finds the environment behind each collection.
+    pub fn producers(&self) -> Producers<'_> {
+        let mut producers = Producers::new();
+        for step in &self.steps {
+            let upstream = || step.inputs.values().find_map(|input| producers.get(input).copied());
+            if let Some(environment) = step.environment().or_else(upstream) {
+                producers.extend(step.outputs.values().map(|&output| (output, environment)));
+            }
+        }
+        producers
+    }
+
+    /// Adds a collection that is windowed `like` another, with an id that resembles `name`.
+    pub fn derive_collection(&mut self, name: String, coder: Coder, like: CollectionId) -> CollectionId {
+        let (id, coder_id) = (self.unused_collection_id(name), self.coders.intern(&coder));
+        let Collection { proto, windowing, window_coder, .. } = self[like].clone();
+        let proto = PCollection { unique_name: id.clone(), coder_id, display_data: Vec::new(), ..proto };
+        self.insert(Collection { id: id.clone(), label: id, proto, coder, windowing, window_coder })
+    }
+
+    /// A collection id that resembles `name` and is not yet in use.
+    pub fn unused_collection_id(&self, name: String) -> String {
+        unused(name, |id| self.components.pcollections.contains_key(id) || self.collection_ids.contains_key(id))
     }
 
     /// Changes what people are told that a collection is called.

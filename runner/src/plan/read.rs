@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use fresnel_model::transform::{CombinePart, Operation};
 use fresnel_model::windowing::OutputTime;
+use fresnel_proto::pipeline::trigger::Trigger;
 use fresnel_proto::pipeline::{Components, PTransform};
 
+use super::collection::Collection;
 use super::graph::Graph;
 use super::nesting;
 use super::order::{self, Cycle};
@@ -14,6 +16,8 @@ use super::step::Step;
 
 /// How many steps of a cycle a refusal lists.
 const CYCLE_SHOWN: usize = 8;
+/// The URNs of transforms that mean no more than their children. Python gives the last two to a user's own.
+const PLAIN_COMPOSITES: [&str; 3] = ["", "beam:transform:generic_composite:v1", "beam:transform:pickled_python:v1"];
 
 /// Reads the transforms under `roots`.
 pub fn read<'p>(components: &'p Components, roots: &'p [String]) -> Result<Graph<'p>, Refusal> {
@@ -32,21 +36,31 @@ pub fn read<'p>(components: &'p Components, roots: &'p [String]) -> Result<Graph
 
 /// Whether the planner has a better way to run a composite than its own children.
 fn is_primitive(composite: &PTransform, graph: &mut Graph) -> bool {
+    // A second input is a side input, and a second output is one that only a child makes.
+    let ([input], 1) = (&composite.inputs.values().collect::<Vec<_>>()[..], composite.outputs.len()) else {
+        return false;
+    };
     match composite.spec.as_ref().map(Operation::from_proto) {
         Some(Ok(Some(Operation::Reshuffle))) => true,
         Some(Ok(Some(Operation::Combine(CombinePart::PerKey, _)))) => {
-            // A second input is a side input. A faulty input is reported when a child reads it.
-            let [input] = composite.inputs.values().collect::<Vec<_>>()[..] else { return false };
-            graph.collection(input).is_ok_and(|input| graph[input].windowing.output_time == OutputTime::EndOfWindow)
+            // A faulty input or environment is reported when a child needs it.
+            graph.environments.resolve(&composite.environment_id).is_ok()
+                && graph.collection(input).is_ok_and(|input| can_precombine(&graph[input], graph))
         }
         _ => false,
     }
 }
 
+/// Combining early hides the elements' times and their number, which an output time or a trigger may need.
+fn can_precombine(input: &Collection, graph: &Graph) -> bool {
+    let trigger = graph.strategy(input).trigger.as_ref().and_then(|trigger| trigger.trigger.as_ref());
+    input.windowing.output_time == OutputTime::EndOfWindow && matches!(trigger, None | Some(Trigger::Default(_)))
+}
+
 /// Whether a leaf is a composite that makes nothing. With a URN and no outputs it is rather a sink that we do not know.
 fn is_empty_composite(leaf: &PTransform) -> bool {
     let returns_input = || leaf.outputs.values().all(|output| leaf.inputs.values().any(|input| input == output));
-    match leaf.spec.as_ref().filter(|spec| !spec.urn.is_empty()) {
+    match leaf.spec.as_ref().filter(|spec| !PLAIN_COMPOSITES.contains(&spec.urn.as_str())) {
         None => returns_input(),
         Some(spec) => Operation::from_proto(spec) == Ok(None) && !leaf.outputs.is_empty() && returns_input(),
     }

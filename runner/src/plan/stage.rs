@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use fresnel_model::coder::Coder;
 use fresnel_proto::fresnel::Feed;
 
+use super::function::Function;
 use super::graph::{CollectionId, Graph};
-use super::step::{Function, Step};
+use super::step::Step;
 
 /// A stage's place in its list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,6 +93,6 @@ impl<'g> Stage<'g> {
             Coder::Kv(key, value) if self.entry.feed == Feed::Groups => Coder::kv(*key, iterable(value)),
             element => element,
         };
-        element.windowed(arrival.windowing.function.coding())
+        element.windowed(arrival.window_coder.window_on_wire())
     }
 }

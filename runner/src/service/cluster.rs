@@ -9,6 +9,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{Api, Replies, Reply};
 use crate::Runner;
+use crate::host::Host;
 use crate::runner::Outbox;
 
 #[tonic::async_trait]
@@ -17,9 +18,9 @@ impl Cluster for Api {
 
     async fn join(&self, request: Request<Streaming<Report>>) -> Reply<Self::JoinStream> {
         let (outbox, commands) = mpsc::unbounded_channel();
-        let runner = self.runner.clone();
+        let (runner, host) = (self.runner.clone(), Host::of(&request));
         self.runner.spawn(async move {
-            if let Err(status) = attend(&runner, request.into_inner(), &outbox).await {
+            if let Err(status) = attend(&runner, host, request.into_inner(), &outbox).await {
                 // A worker that has gone cannot be told why.
                 let _ = outbox.send(Err(status));
             }
@@ -29,7 +30,7 @@ impl Cluster for Api {
 }
 
 /// Keeps a worker in the cluster until either side ends the call.
-async fn attend(runner: &Runner, mut reports: Streaming<Report>, outbox: &Outbox) -> Result<(), Status> {
+async fn attend(runner: &Runner, host: Host, mut reports: Streaming<Report>, outbox: &Outbox) -> Result<(), Status> {
     let mut closed = std::pin::pin!(runner.closed());
     let mut next = async || {
         tokio::select! {
@@ -45,7 +46,7 @@ async fn attend(runner: &Runner, mut reports: Streaming<Report>, outbox: &Outbox
         None => return Ok(()),
     };
     let address = hello.address.clone();
-    let worker = runner.join(hello, outbox.clone())?;
+    let worker = runner.join(hello, host, outbox.clone())?;
     tracing::info!(worker = worker.0, address, "a worker joined");
 
     let ending = loop {

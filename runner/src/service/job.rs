@@ -15,6 +15,8 @@ use tonic::{Request, Response, Status};
 
 use super::follow::{Span, follow};
 use super::{Api, Replies, Reply, authority};
+use crate::error::Error;
+use crate::host::Host;
 use crate::ids::{JobId, StagingToken};
 use crate::job::history::{Entry, Message, Transition};
 use crate::job::{Job, Submission};
@@ -24,8 +26,9 @@ use crate::plan;
 impl JobService for Api {
     async fn prepare(&self, request: Request<PrepareJobRequest>) -> Reply<PrepareJobResponse> {
         let url = authority::dialled(&request).ok_or_else(|| Status::invalid_argument("the call has no authority"))?;
+        let submitter = Host::of(&request);
         // Planning a large graph takes long enough to stall other calls.
-        let submission = tokio::task::spawn_blocking(|| submission(request.into_inner()))
+        let submission = tokio::task::spawn_blocking(move || submission(request.into_inner(), submitter))
             .await
             .map_err(|error| Status::internal(format!("the planner failed, which is a bug in Fresnel: {error}")))??;
         let response = PrepareJobResponse {
@@ -72,7 +75,14 @@ impl JobService for Api {
     type GetStateStreamStream = Replies<JobStateEvent>;
 
     async fn get_state_stream(&self, request: Request<GetJobStateRequest>) -> Reply<Self::GetStateStreamStream> {
-        let entries = follow(&self.runner, request.into_inner().job_id.into(), Span::FromCurrentState)?;
+        let has_deadline = request.metadata().contains_key("grpc-timeout");
+        let id: JobId = request.into_inner().job_id.into();
+        // Before Run, Python opens its streams with `job_server_timeout` for a deadline, which would fail a longer job.
+        // If this one is refused, it opens both after Run, with none.
+        if has_deadline && self.runner.view_job(&id, Job::is_prepared)? {
+            return Err(Error::NotRun(id).into());
+        }
+        let entries = follow(&self.runner, id, Span::FromCurrentState)?;
         let state = |entry| match entry {
             Entry::State(transition) => ready(Ok(Some(state_event(transition)))),
             Entry::Message(_) => ready(Ok(None)),
@@ -105,7 +115,7 @@ impl JobService for Api {
     }
 }
 
-fn submission(request: PrepareJobRequest) -> Result<Submission, Status> {
+fn submission(request: PrepareJobRequest, submitter: Host) -> Result<Submission, Status> {
     let pipeline = request.pipeline.ok_or_else(|| Status::invalid_argument("the request has no pipeline"))?;
     let planned = plan::plan(&pipeline).map_err(|refusal| Status::invalid_argument(refusal.to_string()))?;
     Ok(Submission {
@@ -113,9 +123,11 @@ fn submission(request: PrepareJobRequest) -> Result<Submission, Status> {
         token: StagingToken::random(),
         name: request.job_name,
         options: request.pipeline_options,
+        submitter,
         pipeline,
         step_names: planned.step_names().clone(),
         plan: planned.plan,
+        warnings: planned.warnings,
     })
 }
 

@@ -13,6 +13,7 @@ use fresnel_proto::pipeline::ArtifactInformation;
 use fresnel_storage::{ArtifactError, ArtifactKey, Upload};
 use futures_util::StreamExt;
 use tokio::sync::mpsc;
+use tokio::task::JoinSet;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
@@ -23,6 +24,9 @@ use crate::error::Error;
 use crate::ids::{JobId, StagingToken};
 
 const MAX_ARTIFACT_BYTES: usize = 1 << 30;
+/// How many artifacts are asked for at once, and how many are flushed at once. Java has hundreds, so waiting for each
+/// is slow; but a client holds all that it has been asked for in memory.
+const AHEAD: usize = 8;
 
 type Questions = mpsc::UnboundedSender<Result<ArtifactRequestWrapper, Status>>;
 
@@ -59,64 +63,80 @@ async fn stage(
     let (job, missing) = runner.apply(|control, _| control.begin_staging(&StagingToken(first.staging_token)))?;
 
     let end = |copies: Option<&Copies>| runner.apply(|control, _| control.end_staging(&job, copies));
-    let mut session = Session { runner, job: &job, questions, answers, stored: 0 };
+    let mut session = Session { runner, job: &job, questions, answers, flushing: JoinSet::new() };
     let staged = session.copy_all(missing).await.and_then(|copies| Ok(end(Some(&copies))?));
     if staged.is_err() {
         // The copies go before another attempt is allowed, since it would use the same keys.
+        while session.flushing.join_next().await.is_some() {}
         runner.delete_artifacts(job.clone()).await;
         end(None)?;
     }
     staged
 }
 
-/// The dialogue with one client.
+/// The dialogue with one client, which answers questions in the order in which they were asked.
 struct Session<'a> {
     runner: &'a Runner,
     job: &'a JobId,
     questions: &'a Questions,
     answers: Streaming<ArtifactResponseWrapper>,
-    stored: u32,
+    /// Artifacts that have arrived and are being flushed to the store. Each task gives its number and its copy.
+    flushing: JoinSet<Result<(usize, ArtifactInformation), Status>>,
 }
 
 impl Session<'_> {
     async fn copy_all(&mut self, artifacts: Vec<ArtifactInformation>) -> Result<Copies, Status> {
-        let mut copies = Copies::new();
+        let mut resolved = self.resolve(&artifacts).await?;
+        let mut parts: Vec<_> = resolved.iter_mut().flatten().filter(|part| !dependencies::is_embedded(part)).collect();
+        let mut asked = 0;
+        for number in 0..parts.len() {
+            for part in parts.iter().take(number + AHEAD).skip(asked) {
+                self.ask(Question::GetArtifact(GetArtifactRequest { artifact: Some((**part).clone()) }));
+                asked += 1;
+            }
+            self.fetch(number, parts[number].clone()).await?;
+            let allowed = if number + 1 == parts.len() { 0 } else { AHEAD };
+            while self.flushing.len() > allowed
+                && let Some(flushed) = self.flushing.join_next().await
+            {
+                let (number, copy) = flushed.map_err(|error| Status::internal(error.to_string()))??;
+                *parts[number] = copy;
+            }
+        }
+        Ok(artifacts.into_iter().zip(resolved).collect())
+    }
+
+    /// Asks about each artifact apart, because an answer does not say which replacement stands for which.
+    async fn resolve(&mut self, artifacts: &[ArtifactInformation]) -> Result<Vec<Vec<ArtifactInformation>>, Status> {
         for artifact in artifacts {
-            let replacements = self.copy(&artifact).await.map_err(|status| {
-                let name = dependencies::describe(&artifact);
-                Status::new(status.code(), format!("cannot stage the artifact {name}: {}", status.message()))
-            })?;
-            copies.push((artifact, replacements));
+            let artifacts = vec![artifact.clone()];
+            self.ask(Question::ResolveArtifact(ResolveArtifactsRequest { artifacts, preferred_urns: Vec::new() }));
         }
-        Ok(copies)
+        let mut resolved = Vec::new();
+        for artifact in artifacts {
+            let replacements = self.answer().await.and_then(|answer| match answer.response {
+                Some(Answer::ResolveArtifactResponse(response)) => Ok(response.replacements),
+                _ => Err(Status::invalid_argument("the client did not answer the request to resolve it")),
+            });
+            resolved.push(replacements.map_err(|status| blame(artifact, status))?);
+        }
+        Ok(resolved)
     }
 
-    /// Resolves one artifact at a time, because an answer does not say which replacement stands for which.
-    async fn copy(&mut self, artifact: &ArtifactInformation) -> Result<Vec<ArtifactInformation>, Status> {
-        let artifacts = vec![artifact.clone()];
-        self.ask(Question::ResolveArtifact(ResolveArtifactsRequest { artifacts, preferred_urns: Vec::new() }));
-        let Some(Answer::ResolveArtifactResponse(resolved)) = self.answer().await?.response else {
-            return Err(Status::invalid_argument("the client did not answer the request to resolve it"));
-        };
-        let mut copies = Vec::new();
-        for part in resolved.replacements {
-            copies.push(if dependencies::is_embedded(&part) { part } else { self.fetch(part).await? });
-        }
-        Ok(copies)
-    }
-
-    async fn fetch(&mut self, artifact: ArtifactInformation) -> Result<ArtifactInformation, Status> {
-        let key = ArtifactKey { job: self.job.to_string(), number: self.stored };
-        self.stored += 1;
-        self.ask(Question::GetArtifact(GetArtifactRequest { artifact: Some(artifact.clone()) }));
-
+    /// Receives an artifact that has been asked for, and begins to flush it.
+    async fn fetch(&mut self, number: usize, artifact: ArtifactInformation) -> Result<(), Status> {
+        let key = ArtifactKey { job: self.job.to_string(), number: number as u32 };
         let mut upload = self.runner.artifacts().upload(&key);
         if let Err(status) = self.receive(&mut upload).await {
             upload.abort().await;
-            return Err(status);
+            return Err(blame(&artifact, status));
         }
-        let sha256 = upload.finish(dependencies::announced_sha256(&artifact).as_deref()).await.map_err(status)?;
-        Ok(dependencies::stored_copy(artifact, &key, sha256))
+        self.flushing.spawn(async move {
+            let sha256 = upload.finish(dependencies::announced_sha256(&artifact).as_deref()).await;
+            let sha256 = sha256.map_err(|error| blame(&artifact, status(error)))?;
+            Ok((number, dependencies::stored_copy(artifact, &key, sha256)))
+        });
+        Ok(())
     }
 
     async fn receive(&mut self, upload: &mut Upload) -> Result<(), Status> {
@@ -152,6 +172,11 @@ impl Session<'_> {
             () = self.runner.finished(self.job) => Err(Error::Ended(self.job.clone()).into()),
         }
     }
+}
+
+fn blame(artifact: &ArtifactInformation, status: Status) -> Status {
+    let name = dependencies::describe(artifact);
+    Status::new(status.code(), format!("cannot stage the artifact {name}: {}", status.message()))
 }
 
 fn status(error: ArtifactError) -> Status {

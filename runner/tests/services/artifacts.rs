@@ -100,6 +100,22 @@ async fn a_worker_fetches_what_the_client_staged_and_nothing_outlasts_the_job() 
 }
 
 #[tokio::test]
+async fn a_long_class_path_keeps_its_order() {
+    let rig = Rig::start(Artifacts::in_memory()).await;
+    let mut worker = rig.join().await;
+    let jar = |number: u8| ArtifactInformation { role_payload: vec![number], ..file(&format!("{number}.jar"), "") };
+    let prepared = rig.prepare(pipeline((0..200).map(jar).collect())).await.unwrap();
+    offer(&rig, &prepared.staging_session_token, b"abc", true).await.unwrap();
+    let job = rig.run(&prepared.preparation_id).await.unwrap();
+
+    let copy =
+        |number| ArtifactInformation { role_payload: vec![number], ..file(&format!("{job}/{number}"), SHA256_OF_ABC) };
+    for stage in worker.start().await.stages {
+        assert_eq!(stage.process.unwrap().environments["sdk"].dependencies, (0..200).map(copy).collect::<Vec<_>>());
+    }
+}
+
+#[tokio::test]
 async fn failed_staging_keeps_nothing_and_can_be_tried_again() {
     let rig = Rig::start(Artifacts::in_memory()).await;
     let prepared = rig.prepare(pipeline(vec![file("a.txt", ""), file("b.txt", SHA256_OF_ABC)])).await.unwrap();

@@ -8,6 +8,7 @@ use fresnel_proto::fresnel::*;
 use fresnel_proto::job::job_messages_response::Response;
 use fresnel_proto::job::job_state::Enum as State;
 use fresnel_proto::job::*;
+use fresnel_proto::prost_types::Struct;
 use fresnel_storage::Artifacts;
 use tonic::Code;
 
@@ -48,6 +49,34 @@ async fn a_client_that_listens_before_run_follows_the_job_to_its_end() {
     assert_eq!((listed.state(), listed.job_name.as_str()), (State::Done, "tiny"));
     let kept = rig.jobs().get_pipeline(GetJobPipelineRequest { job_id: job }).await.unwrap();
     assert_eq!(kept.into_inner().pipeline, Some(pipeline(Vec::new())));
+}
+
+#[tokio::test]
+async fn a_state_stream_with_a_deadline_is_refused_until_run() {
+    let rig = Rig::start(Artifacts::in_memory()).await;
+    let job = rig.prepare(pipeline(Vec::new())).await.unwrap().preparation_id;
+    let follow = async || {
+        let mut request = tonic::Request::new(GetJobStateRequest { job_id: job.clone() });
+        request.set_timeout(std::time::Duration::from_secs(300));
+        rig.jobs().get_state_stream(request).await
+    };
+    assert_eq!(follow().await.unwrap_err().code(), Code::FailedPrecondition);
+    rig.run(&job).await.unwrap();
+    assert_eq!(follow().await.unwrap().get_mut().message().await.unwrap().unwrap().state(), State::Starting);
+}
+
+#[tokio::test]
+async fn workers_get_the_options_as_they_were_submitted() {
+    let rig = Rig::start(Artifacts::in_memory()).await;
+    let mut worker = rig.join().await;
+    let options = Some(Struct { fields: [("beam:option:streaming:v1".into(), true.into())].into() });
+    let request = PrepareJobRequest {
+        pipeline: Some(pipeline(Vec::new())),
+        pipeline_options: options.clone(),
+        job_name: "".into(),
+    };
+    rig.run(&rig.jobs().prepare(request).await.unwrap().into_inner().preparation_id).await.unwrap();
+    assert!(matches!(worker.next().await.unwrap(), Some(command::Kind::Start(start)) if start.options == options));
 }
 
 #[tokio::test]

@@ -6,7 +6,8 @@ use fresnel_model::urn::WASM_ENVIRONMENT;
 use fresnel_model::window::WindowFn;
 use fresnel_model::windowing::Windowing;
 use fresnel_proto::pipeline as pb;
-use fresnel_proto::urn::side_input;
+use fresnel_proto::prost::Message;
+use fresnel_proto::urn::{environment, side_input};
 
 /// Unless told otherwise, steps run in the environment `wasm` and make pairs of a string and an integer.
 #[derive(Default)]
@@ -14,6 +15,8 @@ pub struct Builder {
     pub components: pb::Components,
     pub roots: Vec<String>,
     pub requirements: Vec<String>,
+    /// Where the steps that are added next run.
+    pub environment: &'static str,
 }
 
 /// The step that was just added, or one that has been looked up.
@@ -30,18 +33,36 @@ pub fn spec(urn: &str) -> Option<pb::FunctionSpec> {
     Some(pb::FunctionSpec { urn: urn.into(), payload: Vec::new() })
 }
 
+/// A coder that only one SDK knows.
+pub fn opaque(urn: &str) -> Coder {
+    Coder::Opaque(spec(urn).unwrap(), Vec::new())
+}
+
+pub fn environment(urn: &str, payload: impl Message) -> pb::Environment {
+    pb::Environment { urn: urn.into(), payload: payload.encode_to_vec(), ..Default::default() }
+}
+
+pub fn program(command: &str) -> pb::Environment {
+    environment(environment::PROCESS, pb::ProcessPayload { command: command.into(), ..Default::default() })
+}
+
 impl Builder {
     /// The pipeline that `build` makes, which starts with an impulse called `Start`.
     pub fn pipeline(build: impl FnOnce(&mut Self)) -> pb::Pipeline {
-        let mut builder = Self::default();
+        let mut builder = Self { environment: "wasm", ..Self::default() };
         for id in ["wasm", "other"] {
-            let environment = pb::Environment { urn: WASM_ENVIRONMENT.into(), ..Default::default() };
-            builder.components.environments.insert(id.into(), environment);
+            builder.define(id, pb::Environment { capabilities: vec![id.into()], ..environment(WASM_ENVIRONMENT, ()) });
         }
+        ["python", "java"].into_iter().for_each(|id| builder.define(id, program(id)));
+        builder.define("docker", environment(environment::DOCKER, ()));
         builder.impulse("Start");
         build(&mut builder);
-        let Self { components, roots, requirements } = builder;
+        let Self { components, roots, requirements, .. } = builder;
         pb::Pipeline { components: Some(components), root_transform_ids: roots, requirements, ..Default::default() }
+    }
+
+    pub fn define(&mut self, id: &str, environment: pb::Environment) {
+        self.components.environments.insert(id.into(), environment);
     }
 
     pub fn step(&mut self, name: &str, operation: Operation, inputs: &[&str]) -> Edit<'_> {
@@ -50,7 +71,7 @@ impl Builder {
             spec: Some(operation.to_proto()),
             inputs: inputs.iter().enumerate().map(|(index, &input)| (format!("in{index}"), input.into())).collect(),
             outputs: [("out".into(), name.into())].into(),
-            environment_id: "wasm".into(),
+            environment_id: self.environment.into(),
             ..Default::default()
         };
         self.components.transforms.insert(name.into(), transform);
@@ -161,8 +182,20 @@ impl Edit<'_> {
         let strategies = &mut self.builder.components.windowing_strategies;
         let mut strategy = strategies[&self.builder.components.pcollections[&self.name].windowing_strategy_id].clone();
         change(&mut strategy);
-        strategies.insert("changed".into(), strategy);
-        self.output(|output| output.windowing_strategy_id = "changed".into())
+        let id = format!("changed for {}", self.name);
+        strategies.insert(id.clone(), strategy);
+        self.output(|output| output.windowing_strategy_id = id)
+    }
+
+    /// Gives it windows that only an SDK can assign, merge or decode.
+    pub fn custom_windows(self, merges: bool, environment: &str) -> Self {
+        let window_coder_id = opaque("window").intern(&mut self.builder.components.coders);
+        let status = if merges { pb::merge_status::Enum::NeedsMerge } else { pb::merge_status::Enum::NonMerging };
+        self.strategy(|strategy| {
+            (strategy.window_fn, strategy.window_coder_id) = (spec("example:months:v1"), window_coder_id);
+            strategy.environment_id = environment.into();
+            strategy.set_merge_status(status);
+        })
     }
 
     /// Adds an output, whose id is its tag.

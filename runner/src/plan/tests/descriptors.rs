@@ -8,18 +8,15 @@ use fresnel_proto::pipeline::Pipeline;
 
 use super::builder::{Builder, pair, spec};
 use super::invariants::{coder, process, source};
+use super::planned;
 use crate::plan::{Planned, plan};
-
-fn planned(build: impl FnOnce(&mut Builder)) -> Planned {
-    plan(&Builder::pipeline(build)).unwrap()
-}
 
 /// The coder and windowing of a step's output.
 fn output(stage: &Stage, step: &str) -> (Coder, Windowing) {
     let process = process(stage);
     let collection = &process.pcollections[&process.transforms[step].outputs["out"]];
     let strategy = &process.windowing_strategies[&collection.windowing_strategy_id];
-    (coder(stage, &collection.coder_id), Windowing::from_proto(strategy).unwrap())
+    (coder(stage, &collection.coder_id), Windowing::from_proto(strategy, &process.coders).unwrap())
 }
 
 #[test]
@@ -67,7 +64,8 @@ fn a_lifted_combiner_merges_windows_at_its_grouping() {
     let [before, after] = &plan.stages[..] else { panic!("expected two stages") };
     let accumulated = Coder::kv(Coder::String, Coder::Double);
     assert_eq!(output(before, "Sum/Precombine"), (accumulated.clone(), unmerged));
-    assert_eq!(Windowing::from_proto(&process(after).windowing_strategies[&after.windowing_strategy_id]), Ok(unmerged));
+    let strategy = &process(after).windowing_strategies[&after.windowing_strategy_id];
+    assert_eq!(Windowing::from_proto(strategy, &process(after).coders), Ok(unmerged));
     assert_eq!(output(after, "Sum/Merge"), (accumulated, merged));
     assert_eq!(output(after, "Sum/Extract"), (pair(), merged));
 }
@@ -80,7 +78,6 @@ fn new_ids_avoid_the_users_own() {
             p.map(name, "Start");
         }
     });
-    super::invariants::check(&planned.plan);
     assert_eq!(process(&planned.plan.stages[0]).transforms.len(), 8);
     assert_eq!(planned.step_names()["Read/Pair"], "Read/Pair");
 }

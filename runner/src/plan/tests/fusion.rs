@@ -4,9 +4,10 @@ use fresnel_model::coder::Coder;
 use fresnel_model::transform::Operation;
 use fresnel_model::window::WindowFn;
 use fresnel_model::windowing::{OutputTime, Windowing};
+use fresnel_proto::pipeline::{Trigger, trigger};
 use insta::assert_snapshot;
 
-use super::builder::spec;
+use super::builder::{opaque, spec};
 use super::check;
 
 #[test]
@@ -167,6 +168,19 @@ fn a_combiner_with_a_side_input_is_not_lifted() {
       break    Sum/Group gathers each key's values
       steps    Sum/Values
     ");
+}
+
+#[test]
+fn a_composite_that_cannot_be_taken_whole_falls_back_to_its_children() {
+    let always = Some(Trigger { trigger: Some(trigger::Trigger::Always(Default::default())) });
+    let plan = check(|p| {
+        p.map("Key", "Start");
+        p.map("Eager", "Start").strategy(|strategy| strategy.trigger = always);
+        p.combine("Triggered", "Eager");
+        p.combine("Homeless", "Key").environment("");
+        p.combine("Leaky", "Key").transform(|sum| drop(sum.outputs.insert("more".into(), "Leaky/Group".into())));
+    });
+    assert!(["Triggered", "Homeless", "Leaky"].iter().all(|name| plan.contains(&format!("{name}/Values"))), "{plan}");
 }
 
 #[test]
@@ -472,6 +486,47 @@ fn a_flatten_that_changes_the_coder_needs_an_sdk() {
 }
 
 #[test]
+fn a_coder_is_changed_by_an_sdk_that_knows_both() {
+    let plan = check(|p| {
+        p.map("Java", "Start").environment("java");
+        p.map("Python", "Start").environment("python").coder(opaque("pickle"));
+        p.flatten("Mixed", &["Java", "Python"]).coder(opaque("pickle"));
+        p.reshuffle("Spread", "Mixed").coder(Coder::Bytes);
+        p.map("Use", "Spread").environment("java");
+    });
+    assert_snapshot!(plan, @"
+    stage 0: Java
+      feed     an impulse
+      runs in  environment java
+      steps    Java
+      sends    Java -> stage 2
+
+    stage 1: Python .. Spread/Recode[in0]
+      feed     an impulse
+      runs in  environment python
+      steps    Python
+               Mixed
+               Spread/Recode[in0]
+      sends    Spread/Recode[in0] -> stage 3
+
+    stage 2: Mixed/Recode[in0] .. Spread/Recode[in0]
+      feed     local elements, from stage 0
+      break    Mixed/Recode[in0] runs in another environment
+      runs in  environment python
+      steps    Mixed/Recode[in0]
+               Mixed
+               Spread/Recode[in0]
+      sends    Spread/Recode[in0] -> stage 3
+
+    stage 3: Use
+      feed     dealt elements, from stages 1, 2
+      break    Spread spreads elements over the workers
+      runs in  environment java
+      steps    Use
+    ");
+}
+
+#[test]
 fn stages_that_do_nothing_are_dropped() {
     let plan = check(|p| {
         p.impulse("Unused");
@@ -494,6 +549,7 @@ fn a_composite_that_returns_its_input_is_nothing() {
             same.outputs = same.inputs.clone();
         });
         p.composite("Empty", &[]);
+        p.composite("Python's", &[]).transform(|empty| empty.spec = spec("beam:transform:pickled_python:v1"));
     });
     assert_snapshot!(plan, @"The pipeline has nothing to run.");
 }

@@ -27,8 +27,9 @@ pub fn coder(stage: &Stage, id: &str) -> Coder {
     Coder::from_proto(id, &process(stage).coders).unwrap()
 }
 
+/// One that only its SDK knows is like a flatten here: it has main inputs, and nothing else to check.
 pub fn operation(transform: &PTransform) -> Operation {
-    Operation::from_proto(transform.spec.as_ref().unwrap()).unwrap().unwrap()
+    Operation::from_proto(transform.spec.as_ref().unwrap()).unwrap().unwrap_or(Operation::Flatten)
 }
 
 /// The collection that a stage's only source makes, and the coder of its port.
@@ -70,6 +71,9 @@ fn is_self_contained(stage: &Stage) {
                     let Some(Spec::BagSpec(bag)) = &state.spec else { continue };
                     coder(stage, &bag.element_coder_id);
                 }
+                for family in payload.timer_family_specs.values() {
+                    coder(stage, &family.timer_family_coder_id);
+                }
                 if !payload.restriction_coder_id.is_empty() {
                     coder(stage, &payload.restriction_coder_id);
                 }
@@ -98,7 +102,9 @@ fn is_fed_as_its_steps_need(stage: &Stage) {
     for (id, transform) in transforms {
         let feeds: &[Feed] = match operation(transform) {
             Operation::ParDo(ParDoPart::ProcessSized, _) => &[Feed::Splits],
-            Operation::ParDo(_, payload) if !payload.state_specs.is_empty() => &[Feed::Keyed],
+            Operation::ParDo(_, payload) if payload.state_specs.len() + payload.timer_family_specs.len() > 0 => {
+                &[Feed::Keyed]
+            }
             Operation::ParDo(ParDoPart::Whole, payload) if payload.requires_stable_input => {
                 &[Feed::Local, Feed::Impulse]
             }

@@ -73,7 +73,7 @@ fn build(p: &mut Builder, nodes: &[Node]) -> Counts {
                 for side in sides {
                     functions.insert(format!("{name} side {}", pick(side)), *side.get(&counts));
                 }
-                (if *foreign { step.environment("other") } else { step }, *input.get(&counts))
+                (if *foreign { step.environment("python") } else { step }, *input.get(&counts))
             }
         };
         match node {

@@ -4,8 +4,7 @@ use fresnel_model::coder::Coder;
 use fresnel_model::transform::Operation;
 use fresnel_model::window::WindowFn;
 use fresnel_model::windowing::Windowing;
-use fresnel_proto::pipeline::{Trigger, is_bounded, trigger};
-use fresnel_proto::urn::{requirement, side_input};
+use fresnel_proto::urn::{requirement, side_input, transform};
 use insta::assert_snapshot;
 
 use super::builder::spec;
@@ -204,60 +203,37 @@ fn requirements() {
     assert_snapshot!(refusal, @r#"the pipeline cannot run: the requirement "magic" is unknown"#);
 
     let refusal = check(|p| {
-        p.requirements.push(requirement::TIME_SORTED_INPUT.into());
-    });
-    assert_snapshot!(
-        refusal,
-        @r#"the pipeline cannot run: the requirement "beam:requirement:pardo:time_sorted_input:v1" is not supported"#
-    );
-
-    let refusal = check(|p| {
         p.requirements.push(requirement::FINALIZATION.into());
         p.map("A", "Start").payload(|payload| payload.requests_finalization = true);
     });
-    assert_snapshot!(refusal, @r#"transform "A" cannot run: bundle finalization is not supported"#);
+    assert_snapshot!(refusal, @r#"transform "A" cannot run: bundle finalization is not supported in WebAssembly"#);
 
     let refusal = check(|p| {
         p.map("A", "Start").payload(|payload| payload.requires_time_sorted_input = true);
     });
-    assert_snapshot!(refusal, @r#"transform "A" cannot run: time-sorted input is not supported"#);
+    assert_snapshot!(refusal, @r#"transform "A" cannot run: time-sorted input is not supported in WebAssembly"#);
 
     let refusal = check(|p| {
-        p.map("A", "Start").payload(|payload| payload.on_window_expiration_timer_family_spec = "end".into());
+        p.create("Key");
+        p.map("A", "Key").payload(|payload| payload.on_window_expiration_timer_family_spec = "end".into());
     });
-    assert_snapshot!(refusal, @r#"transform "A" cannot run: window expiration callbacks are not supported"#);
+    assert_snapshot!(refusal, @r#"transform "A" cannot run: window expiration callbacks are not supported in WebAssembly"#);
 
     let refusal = check(|p| {
-        p.map("A", "Start").payload(|payload| payload.timer_family_specs = [Default::default()].into());
+        p.create("Key");
+        p.map("A", "Key").payload(|payload| payload.timer_family_specs = [Default::default()].into());
     });
-    assert_snapshot!(refusal, @r#"transform "A" cannot run: timers are not supported"#);
+    assert_snapshot!(refusal, @r#"transform "A" cannot run: timers are not supported in WebAssembly"#);
 }
 
 #[test]
-fn streams_and_windows() {
+fn windows() {
     let refusal = check(|p| {
-        p.map("A", "Start").output(|output| output.set_is_bounded(is_bounded::Enum::Unbounded));
+        p.map("A", "Start").custom_windows(false, "");
     });
     assert_snapshot!(
         refusal,
-        @r#"transform "A" cannot run: in the collection "A", unbounded collections are not supported"#
-    );
-
-    let refusal = check(|p| {
-        let always = Trigger { trigger: Some(trigger::Trigger::Always(Default::default())) };
-        p.map("A", "Start").strategy(|strategy| strategy.trigger = Some(always));
-    });
-    assert_snapshot!(
-        refusal,
-        @r#"transform "A" cannot run: in the collection "A", triggers other than the default are not supported"#
-    );
-
-    let refusal = check(|p| {
-        p.map("A", "Start").strategy(|strategy| strategy.window_fn = spec("example:months:v1"));
-    });
-    assert_snapshot!(
-        refusal,
-        @r#"transform "A" cannot run: in the collection "A", the window function "example:months:v1" is not supported"#
+        @r#"transform "A" cannot run: the custom window function of the collection "A" is not supported in WebAssembly"#
     );
 
     let refusal = check(|p| {
@@ -266,7 +242,7 @@ fn streams_and_windows() {
     });
     assert_snapshot!(
         refusal,
-        @r#"transform "A" cannot run: in the collection "A", only global and interval windows are supported"#
+        @r#"transform "A" cannot run: in the collection "A", the coder "coder4" does not encode the window function's windows"#
     );
 }
 
@@ -300,13 +276,18 @@ fn state_and_side_inputs() {
 }
 
 #[test]
-fn other_environments() {
-    let refusal = check(|p| {
-        p.components.environments.get_mut("other").unwrap().urn = "beam:env:docker:v1".into();
-        p.map("A", "Start").environment("other");
-    });
+fn what_no_sdk_can_be_left_with() {
+    let refusal = |urn, inputs: &[&str]| {
+        check(|p| drop(p.flatten("A", inputs).environment("python").transform(|a| a.spec = spec(urn))))
+    };
+    assert_snapshot!(refusal(transform::TEST_STREAM, &[]), @r#"transform "A" cannot run: TestStream is not supported"#);
+    assert!(refusal("beam:transform:read:v1", &[]).contains("the deprecated Read primitive is not supported"));
     assert_snapshot!(
-        refusal,
-        @r#"transform "A" cannot run: environments of type "beam:env:docker:v1" are not supported, only "fresnel:env:wasm:v1""#
+        refusal("example:source:v1", &[]),
+        @r#"transform "A" cannot run: its URN "example:source:v1" is unknown, and with no input no SDK can run it"#
+    );
+    assert_snapshot!(
+        refusal("example:join:v1", &["Start", "Start"]),
+        @r#"transform "A" cannot run: its URN "example:join:v1" is unknown, so it must have one input, and has 2"#
     );
 }
