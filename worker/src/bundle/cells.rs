@@ -8,7 +8,7 @@ use fresnel_fnapi::{Cell, CellPart, Page};
 use fresnel_model::layout::Layout;
 use fresnel_model::wire::{self, DecodeError};
 
-use super::state::{PAGE_BYTES, number};
+use super::state::{PAGE_BYTES, number, offset};
 
 /// Runs of whole elements, as they were appended. The worker may not know their coder, so pages are cut between runs.
 type Runs = Vec<Bytes>;
@@ -93,8 +93,7 @@ impl Cells {
                 }));
             }
         };
-        let first = if position.is_empty() { 0 } else { wire::length(&mut position)? };
-        Ok(page(numbered(runs.map_or(&[], Vec::as_slice), first), number))
+        Ok(page(numbered(runs.map_or(&[], Vec::as_slice), offset(position)?), number))
     }
 
     pub fn append(&mut self, cell: Cell, part: CellPart, elements: Bytes) -> wire::Result<()> {

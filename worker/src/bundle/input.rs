@@ -12,7 +12,7 @@ use fresnel_storage::Stored;
 use super::output::Outbox;
 use super::state::BundleState;
 use super::{Work, Workshop};
-use crate::group::{self, Grouping, Halt};
+use crate::group::{self, Grouping, Halt, Member};
 use crate::topology::{Feed, Stage};
 
 pub struct Input<'a> {
@@ -50,7 +50,7 @@ impl Input<'_> {
             }
             Feed::Groups => {
                 // A token means nothing outside its bundle, so groups that leave the stage as they came stay inline.
-                let shelve = |values| self.state.shelve(values);
+                let shelve = |values: &[Member]| self.state.shelve(values);
                 let shelve = relayed_to.is_empty().then_some(&shelve as _);
                 let ask = window_merger.as_ref().map(|(merger, environment)| {
                     move |questions| self.workshop.consult(merger, environment, questions)

@@ -6,10 +6,12 @@ use bytes::Bytes;
 use fresnel_fnapi::{Cell, CellPart, Error, Page, SidePart, State, StateKey};
 use fresnel_model::layout::RecordLayout;
 use fresnel_model::wire::{self, DecodeError};
+use fresnel_storage::Stored;
 use parking_lot::Mutex;
 
 use super::Workshop;
 use super::cells::Cells;
+use crate::group::Member;
 use crate::topology::StageId;
 
 pub const PAGE_BYTES: usize = 256 << 10;
@@ -17,8 +19,8 @@ pub const PAGE_BYTES: usize = 256 << 10;
 pub struct BundleState {
     workshop: Arc<Workshop>,
     stage: StageId,
-    /// The values of each group that was too large to send inline. Its token is its index.
-    shelf: Mutex<Vec<Bytes>>,
+    /// The pages of each group that was too large to send inline. Its token is its index.
+    shelf: Mutex<Vec<Vec<Stored>>>,
     /// An attempt sees all that ever happens to its keys, so their state begins and ends with it.
     cells: Mutex<Cells>,
 }
@@ -30,15 +32,32 @@ pub fn number(value: usize) -> Vec<u8> {
     bytes
 }
 
+/// Reads a position that is a [`number`], or is empty for the start.
+pub fn offset(mut position: &[u8]) -> wire::Result<usize> {
+    if position.is_empty() { Ok(0) } else { wire::length(&mut position) }
+}
+
 impl BundleState {
     pub fn new(workshop: Arc<Workshop>, stage: StageId) -> Self {
         Self { workshop, stage, shelf: Mutex::default(), cells: Mutex::default() }
     }
 
-    pub fn shelve(&self, values: Bytes) -> Vec<u8> {
+    pub fn shelve(&self, values: &[Member]) -> Result<Vec<u8>, Error> {
+        let (mut pages, mut rest) = (Vec::new(), values);
+        while !rest.is_empty() {
+            let (mut count, mut size) = (0, 0);
+            while count < rest.len() && size < PAGE_BYTES {
+                size += rest[count].bytes.len();
+                count += 1;
+            }
+            let mut page = Vec::with_capacity(size);
+            rest[..count].iter().for_each(|value| page.extend_from_slice(value.bytes));
+            pages.push(self.workshop.spool.store(page.into())?);
+            rest = &rest[count..];
+        }
         let mut shelf = self.shelf.lock();
-        shelf.push(values);
-        number(shelf.len() - 1)
+        shelf.push(pages);
+        Ok(number(shelf.len() - 1))
     }
 }
 
@@ -47,10 +66,10 @@ impl State for BundleState {
         let stage = &self.workshop.topology.stages[self.stage.0];
         match key {
             StateKey::Group(mut token) => {
-                let values = self.shelf.lock().get(wire::length(&mut token)?).cloned();
-                let values =
-                    values.ok_or_else(|| Error("the harness asked for a group that it was not sent".into()))?;
-                Ok(page(&values, position, &stage.arrivals, SidePart::Values(&[]))?)
+                let (shelf, index) = (self.shelf.lock(), offset(position)?);
+                let pages = shelf.get(wire::length(&mut token)?).filter(|pages| index < pages.len());
+                let pages = pages.ok_or_else(|| Error("the harness asked for a group that it was not sent".into()))?;
+                Ok(Page { elements: pages[index].load()?, next: (index + 1 < pages.len()).then(|| number(index + 1)) })
             }
             StateKey::SideInput { transform, tag, window, part } => {
                 let read = stage.view_reads.iter().find(|read| read.transform == transform && read.tag == tag);
@@ -76,8 +95,8 @@ impl State for BundleState {
 }
 
 /// Cuts a page between two elements. A position is a byte offset, so it can be used any number of times.
-fn page(elements: &Bytes, mut position: &[u8], layout: &RecordLayout, part: SidePart) -> wire::Result<Page> {
-    let start = if position.is_empty() { 0 } else { wire::length(&mut position)? };
+fn page(elements: &Bytes, position: &[u8], layout: &RecordLayout, part: SidePart) -> wire::Result<Page> {
+    let start = offset(position)?;
     let mut rest = elements.get(start..).ok_or(DecodeError::Truncated)?;
     let Some(surplus @ 1..) = rest.len().checked_sub(PAGE_BYTES) else {
         return Ok(Page { elements: elements.slice(start..), next: None });

@@ -10,9 +10,6 @@ use fresnel_model::wire::{self, DecodeError};
 use super::merge::{self, Ask};
 use super::{Member, Table};
 
-/// A group with more bytes than this is read in pages, so that the harness never holds it whole.
-const INLINE_GROUP_BYTES: usize = 1 << 20;
-
 /// Why feeding stops early.
 #[derive(Debug)]
 pub enum Halt {
@@ -75,12 +72,15 @@ pub fn feed_keyed(
     out.flush_at(1)
 }
 
+/// Keeps a group's values, and returns the token by which they are read.
+type Shelve<'a> = &'a dyn Fn(&[Member]) -> Result<Vec<u8>, Error>;
+
 /// How a stage's groups are made.
 pub struct Grouping<'a> {
     pub layout: &'a RecordLayout,
     pub windowing: Windowing,
-    /// Keeps a large group's values, and returns the token by which they are read. Without it, all groups are inline.
-    pub shelve: Option<&'a dyn Fn(Bytes) -> Vec<u8>>,
+    /// Takes any group that is larger than a batch, so that the harness never holds it whole.
+    pub shelve: Option<Shelve<'a>>,
     /// Runs the stage's window merger, if it has one.
     pub ask: Option<Ask<'a>>,
 }
@@ -109,24 +109,18 @@ impl Grouping<'_> {
     }
 
     #[inline]
-    fn write(&self, key: &[u8], window: &[u8], members: &[Member], out: &mut Vec<u8>) -> wire::Result<()> {
+    fn write(&self, key: &[u8], window: &[u8], members: &[Member], out: &mut Vec<u8>) -> Result<(), Error> {
         let times = members.iter().map(|member| member.time);
         self.windowing.output_time.of(self.layout.windows.decode(&mut &*window)?, times).encode(out);
         wire::put_count(out, 1);
         out.extend_from_slice(window);
         Pane::ONLY.encode(out);
         out.extend_from_slice(key);
-        let size = members.iter().map(|member| member.bytes.len()).sum();
-        let append = |values: &mut Vec<u8>| members.iter().for_each(|member| values.extend_from_slice(member.bytes));
-        match self.shelve {
-            Some(shelve) if size > INLINE_GROUP_BYTES => {
-                let mut values = Vec::with_capacity(size);
-                append(&mut values);
-                wire::put_state_backed(out, &shelve(values.into()));
-            }
-            _ => {
+        match self.shelve.filter(|_| members.iter().map(|member| member.bytes.len()).sum::<usize>() > BATCH_BYTES) {
+            Some(shelve) => wire::put_state_backed(out, &shelve(members)?),
+            None => {
                 wire::put_count(out, members.len());
-                append(out);
+                members.iter().for_each(|member| out.extend_from_slice(member.bytes));
             }
         }
         Ok(())
