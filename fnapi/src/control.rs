@@ -87,7 +87,7 @@ pub trait Harness: Send + Sync {
         Ok(())
     }
 
-    /// Asks a running bundle of `elements` sized restrictions to give up about half of its remaining work.
+    /// Asks a running bundle whose input is `elements` elements to give up about half of its remaining work.
     fn split(&self, bundle: BundleId, elements: usize) -> Option<Split>;
 
     /// How much of its restrictions' size a running bundle has got through. It does not block.

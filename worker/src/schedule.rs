@@ -8,7 +8,7 @@ use crate::topology::{Dependencies, Feed, KeyGroup, Peer, StageId};
 use crate::watermarks::Watermarks;
 
 /// Bundles shrink as their stage nears its end, so that the slots finish together, but not below this size.
-const SMALL_BUNDLE: u64 = 1 << 20;
+pub const SMALL_BUNDLE: u64 = 1 << 20;
 /// Bounds what a retry repeats.
 const LARGE_BUNDLE: u64 = 64 << 20;
 
@@ -43,7 +43,8 @@ struct StageState<B, L> {
     pending: BTreeMap<KeyGroup, (u64, Vec<B>)>,
     pending_bytes: u64,
     arrived_bytes: u64,
-    running: usize,
+    /// One for each running bundle, and each division.
+    holds: usize,
 }
 
 pub struct Schedule<B, L> {
@@ -74,7 +75,7 @@ impl<B, L> Schedule<B, L> {
             pending: BTreeMap::new(),
             pending_bytes: 0,
             arrived_bytes: 0,
-            running: 0,
+            holds: 0,
         };
         let mut stages: Vec<_> = dependencies.iter().map(state).collect();
         for (id, Dependencies { senders, awaited, .. }) in dependencies.iter().enumerate() {
@@ -114,7 +115,7 @@ impl<B, L> Schedule<B, L> {
         self.change(stage).leases.push_back(lease);
     }
 
-    /// What a bundle put off of its lease is due. The runner holds the watermark until the lease is done.
+    /// What a bundle put off or gave back is to be run. Until now, the runner or a [`hold`](Self::hold) has stood for it.
     pub fn resume(&mut self, stage: StageId, lease: L) {
         self.change(stage).leases.push_back(lease);
     }
@@ -133,7 +134,16 @@ impl<B, L> Schedule<B, L> {
     /// A bundle is over, and all its output has been sent.
     pub fn committed(&mut self, stage: StageId) {
         self.running -= 1;
-        self.change(stage).running -= 1;
+        self.release(stage);
+    }
+
+    /// Keeps the stage's watermark where it is, while work that a bundle may give back is on its way.
+    pub fn hold(&mut self, stage: StageId) {
+        self.change(stage).holds += 1;
+    }
+
+    pub fn release(&mut self, stage: StageId) {
+        self.change(stage).holds -= 1;
     }
 
     /// Works out what follows from the events so far.
@@ -152,7 +162,7 @@ impl<B, L> Schedule<B, L> {
 
     fn review(&mut self, stage: StageId, notices: &mut Vec<Notice>) {
         let state = &mut self.stages[stage.0];
-        let Dependencies { feed, senders, awaited } = &state.dependencies;
+        let Dependencies { feed, senders, awaited, .. } = &state.dependencies;
         let input = if *feed == Feed::Splits { state.source_watermark } else { self.watermarks.least(senders) };
 
         if !state.ready && self.watermarks.least(awaited) == EventTime::MAX {
@@ -174,7 +184,7 @@ impl<B, L> Schedule<B, L> {
         }
 
         // Input that is waiting or running holds the watermark where it is: its output may be stamped that early.
-        if !waiting && state.running == 0 && input > self.watermarks.of(stage, self.own) {
+        if !waiting && state.holds == 0 && input > self.watermarks.of(stage, self.own) {
             self.incomplete -= usize::from(input == EventTime::MAX);
             self.watermark(stage, self.own, input);
             notices.push(Notice::Watermark(stage, input));
@@ -191,15 +201,16 @@ impl<B, L> Schedule<B, L> {
         let slots = self.slots as u64;
         self.running += 1;
         let state = self.change(stage);
-        state.running += 1;
+        state.holds += 1;
         if std::mem::take(&mut state.impulse) {
             return Some((stage, Work::Impulse));
         }
         if let Some(lease) = state.leases.pop_front() {
             return Some((stage, Work::Lease(lease)));
         }
-        // Even a small input is shared among the slots, because its elements may be slow to process.
-        let least = state.arrived_bytes.div_ceil(slots).clamp(1, SMALL_BUNDLE);
+        // Even a small input may be slow to process, so it is shared among the slots now unless it can be later.
+        let share = if state.dependencies.divisible { SMALL_BUNDLE } else { state.arrived_bytes.div_ceil(slots) };
+        let least = share.clamp(1, SMALL_BUNDLE);
         let target = (state.pending_bytes / (2 * slots)).clamp(least, LARGE_BUNDLE);
         let (mut groups, mut taken) = (Vec::new(), 0);
         while taken < target

@@ -14,6 +14,7 @@ use fresnel_proto::fresnel as pb;
 use fresnel_proto::prost_types::Struct;
 
 pub use self::stateful::{Domain, Stateful};
+use crate::sdk::Placement;
 
 /// A stage's place in the plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,6 +59,8 @@ pub struct Dependencies {
     pub senders: Vec<StageId>,
     /// The stages that must be complete first: those that fill its views, and those that make its input stable.
     pub awaited: Vec<StageId>,
+    /// Its harness can give back the elements that a running bundle has not reached, and they can go in any bundle.
+    pub divisible: bool,
 }
 
 pub struct Stage {
@@ -121,7 +124,10 @@ impl Topology {
         for stage in plan.stages {
             let awaited = stage_ids(&stage.after, stage_count)?;
             let stage = Stage::from_proto(stage, stage_count, views)?;
-            dependencies.push(Dependencies { feed: stage.feed, senders: Vec::new(), awaited });
+            let environment = stage.environment.as_ref().and_then(|id| stage.process.environments.get(id));
+            let in_sdk = environment.map(Placement::from_proto).transpose()?.flatten().is_some();
+            let divisible = in_sdk && matches!(stage.feed, Feed::Local | Feed::Dealt);
+            dependencies.push(Dependencies { feed: stage.feed, senders: Vec::new(), awaited, divisible });
             stages.push(stage);
         }
         let mut fillers = vec![Vec::new(); views];

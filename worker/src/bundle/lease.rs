@@ -1,13 +1,20 @@
-//! The splits that a source bundle is to read, which shrink each time it gives some back.
+//! The elements that a bundle is to process, which become fewer each time it gives some back.
+
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
-use fresnel_fnapi::{BundleId, Harness};
+use fresnel_fnapi::{BundleId, Error, Harness};
+use fresnel_model::layout::RecordLayout;
 use fresnel_proto::fresnel::Split;
+use fresnel_storage::Stored;
 use parking_lot::Mutex;
 
 pub struct Lease {
-    pub id: u64,
+    /// The runner's id, for a source's splits. Other leases are this worker's own affair.
+    pub id: Option<u64>,
     held: Mutex<Held>,
+    /// The sum of their sizes, as the bits of a float. It can be read while a division waits for its answer.
+    size: AtomicU64,
 }
 
 struct Held {
@@ -17,6 +24,12 @@ struct Held {
     attempt: Option<BundleId>,
 }
 
+impl Held {
+    fn size(&self) -> f64 {
+        self.splits.iter().chain(&self.primaries).map(|split| split.size).sum()
+    }
+}
+
 /// Reads the size that ends a sized restriction. An SDK that does not know it may give anything.
 pub fn sized(element: Bytes) -> Split {
     let size = element.last_chunk().map_or(0.0, |size| f64::from_be_bytes(*size));
@@ -24,8 +37,21 @@ pub fn sized(element: Bytes) -> Split {
 }
 
 impl Lease {
-    pub fn new(id: u64, splits: Vec<Split>) -> Self {
-        Self { id, held: Mutex::new(Held { splits, primaries: Vec::new(), attempt: None }) }
+    pub fn new(id: Option<u64>, splits: Vec<Split>) -> Self {
+        let held = Held { splits, primaries: Vec::new(), attempt: None };
+        Self { id, size: held.size().to_bits().into(), held: Mutex::new(held) }
+    }
+
+    /// A lease of the elements of some batches, each sized by its bytes.
+    pub fn of_batches<'a>(batches: impl Iterator<Item = &'a Stored>, layout: &RecordLayout) -> Result<Self, Error> {
+        let mut splits = Vec::new();
+        for batch in batches {
+            let batch = batch.load()?;
+            layout.for_each(&batch, |record| {
+                splits.push(Split { element: batch.slice_ref(record.whole), size: record.whole.len() as f64 });
+            })?;
+        }
+        Ok(Self::new(None, splits))
     }
 
     /// The elements for a new attempt.
@@ -47,13 +73,13 @@ impl Lease {
         let mut returned = held.splits.split_off(given_from);
         held.splits.truncate(split.kept);
         held.primaries = split.primaries.into_iter().map(sized).collect();
+        self.size.store(held.size().to_bits(), Ordering::Relaxed);
         returned.extend(split.residuals.into_iter().map(sized));
         returned
     }
 
     pub fn size(&self) -> f64 {
-        let held = self.held.lock();
-        held.splits.iter().chain(&held.primaries).map(|split| split.size).sum()
+        f64::from_bits(self.size.load(Ordering::Relaxed))
     }
 
     pub fn progress(&self, harness: &dyn Harness) -> f64 {

@@ -1,5 +1,6 @@
 //! Carries out the schedule's decisions: starts bundles, commits them, and tells the runner and the other workers.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use super::tally::Tally;
 use super::{Arrival, End, Event, Mailbox, Post, Resources, crashed};
 use crate::bundle::{Commit, Destination, Lease, Outcome, Work, Workshop, sized};
 use crate::reports::Reports;
-use crate::schedule::{Notice, Schedule};
+use crate::schedule::{Notice, SMALL_BUNDLE, Schedule};
 use crate::shuffle::{Outgoing, Peers};
 use crate::topology::{KeyGroup, Peer, StageId, index};
 
@@ -45,6 +46,8 @@ pub struct Engine {
     errands: JoinSet<()>,
     /// Leases that are waiting to be resumed.
     resting: JoinSet<(StageId, Lease)>,
+    /// Requests to this worker's own leases for work to fill idle slots.
+    divisions: JoinSet<(StageId, Vec<pb::Split>)>,
     tally: Tally,
     /// The tally has changed since it was last reported.
     unreported: bool,
@@ -71,6 +74,7 @@ impl Engine {
             running: HashMap::new(),
             errands: JoinSet::new(),
             resting: JoinSet::new(),
+            divisions: JoinSet::new(),
             tally: Tally::new(topology.stages.len()),
             unreported: false,
             local_batches: 0,
@@ -100,11 +104,21 @@ impl Engine {
                 }
                 Some(Ok(permit)) = futures_util::future::OptionFuture::from(slot.as_mut()) => {
                     slot = None;
-                    self.start(permit);
+                    self.start(permit)?;
                 }
                 Some(Ok((stage, lease))) = self.resting.join_next() => self.schedule.resume(stage, Arc::new(lease)),
                 Some(errand) = self.errands.join_next() => errand.map_err(crashed)?,
-                _ = ticks.tick(), if self.unreported || !self.running.is_empty() => self.report_progress(),
+                _ = ticks.tick(), if self.unreported || !self.running.is_empty() => {
+                    self.report_progress();
+                    self.share();
+                }
+                Some(divided) = self.divisions.join_next() => {
+                    let (stage, returned) = divided.map_err(crashed)?;
+                    if !returned.is_empty() {
+                        self.schedule.resume(stage, Arc::new(Lease::new(None, returned)));
+                    }
+                    self.schedule.release(stage);
+                }
             }
         }
     }
@@ -113,7 +127,8 @@ impl Engine {
         let topology = &self.workshop.topology;
         match event {
             Event::Command(command::Kind::Lease(lease)) => {
-                self.schedule.lease(topology.stage_id(lease.stage)?, Arc::new(Lease::new(lease.id, lease.splits)));
+                self.schedule
+                    .lease(topology.stage_id(lease.stage)?, Arc::new(Lease::new(Some(lease.id), lease.splits)));
             }
             Event::Command(command::Kind::Watermark(pb::Watermark { stage, millis })) => {
                 self.schedule.source_watermark(topology.stage_id(stage)?, EventTime::from_millis(millis));
@@ -166,8 +181,17 @@ impl Engine {
         }
     }
 
-    fn start(&mut self, slot: OwnedSemaphorePermit) {
-        let Some((stage, work)) = self.schedule.start() else { return };
+    fn start(&mut self, slot: OwnedSemaphorePermit) -> Result<(), Error> {
+        let Some((stage, mut work)) = self.schedule.start() else { return Ok(()) };
+        let topology = &self.workshop.topology;
+        // Bundles shrink towards the end of a stage, so only small ones can be left running alone.
+        if let Work::Batches(groups) = &work
+            && topology.dependencies[stage.0].divisible
+            && groups.iter().flatten().map(Stored::size).sum::<u64>() <= 2 * SMALL_BUNDLE
+        {
+            work =
+                Work::Lease(Arc::new(Lease::of_batches(groups.iter().flatten(), &topology.stages[stage.0].arrivals)?));
+        }
         let lease = if let Work::Lease(lease) = &work { Some(lease.clone()) } else { None };
         let running = Running { stage, lease, fed: Arc::default() };
         let (workshop, fed) = (self.workshop.clone(), running.fed.clone());
@@ -176,6 +200,7 @@ impl Engine {
             workshop.run(stage, &work, &fed)
         });
         self.running.insert(task.id(), running);
+        Ok(())
     }
 
     fn conclude(&mut self, id: task::Id, outcome: Outcome) -> Result<(), Error> {
@@ -187,12 +212,12 @@ impl Engine {
         let residuals = std::mem::take(&mut commit.residuals);
         self.commit(commit);
         self.schedule.committed(stage);
-        match (lease, residuals.iter().map(|(_, delay)| *delay).min()) {
-            (Some(lease), Some(delay)) => {
-                let rest = Lease::new(lease.id, residuals.into_iter().map(|(element, _)| sized(element)).collect());
+        match (lease.and_then(|lease| lease.id), residuals.iter().map(|(_, delay)| *delay).min()) {
+            (Some(id), Some(delay)) => {
+                let rest = Lease::new(Some(id), residuals.into_iter().map(|(element, _)| sized(element)).collect());
                 self.resting.spawn(time::sleep(delay).map(move |()| (stage, rest)));
             }
-            (Some(lease), None) => self.reports.send(report::Kind::LeaseDone(pb::LeaseDone { id: lease.id })),
+            (Some(id), None) => self.reports.send(report::Kind::LeaseDone(pb::LeaseDone { id })),
             (None, Some(_)) => return Err(Error("a harness put off work that did not come from a split".into())),
             (None, None) => {}
         }
@@ -235,12 +260,26 @@ impl Engine {
 
     fn divide(&mut self, id: u64) {
         let source =
-            self.running.values().filter_map(|running| self.source_of(running)).find(|(lease, _)| lease.id == id);
+            self.running.values().filter_map(|running| self.source_of(running)).find(|(lease, _)| lease.id == Some(id));
         let reports = self.reports.clone();
         self.errands.spawn_blocking(move || {
             let returned = source.map(|(lease, harness)| lease.divide(&*harness)).unwrap_or_default();
             reports.send(report::Kind::LeaseDivided(pb::LeaseDivided { id, returned }));
         });
+    }
+
+    /// While slots are idle, asks bundles that hold this worker's own leases to give some of their elements back.
+    fn share(&mut self) {
+        if self.schedule.has_work() || !self.divisions.is_empty() {
+            return;
+        }
+        let sources = self.running.values().filter_map(|running| Some((running.stage, self.source_of(running)?)));
+        let mut own: Vec<_> = sources.filter(|(_, (lease, _))| lease.id.is_none()).collect();
+        own.sort_by_cached_key(|(_, (lease, _))| Reverse(lease.size() as u64));
+        for (stage, (lease, harness)) in own.into_iter().take(self.free_slots.available_permits()) {
+            self.schedule.hold(stage);
+            self.divisions.spawn_blocking(move || (stage, lease.divide(&*harness)));
+        }
     }
 
     fn report_progress(&mut self) {

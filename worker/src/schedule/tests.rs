@@ -8,8 +8,9 @@ const SECOND: StageId = StageId(1);
 
 /// Two workers with two slots each, an impulse stage that the other worker runs, and a second stage.
 fn after_an_impulse(feed: Feed, senders: &[StageId], awaited: &[StageId]) -> Schedule<&'static str, &'static str> {
-    let impulse = Dependencies { feed: Feed::Impulse, senders: vec![], awaited: vec![] };
-    let second = Dependencies { feed, senders: senders.into(), awaited: awaited.into() };
+    let impulse = Dependencies { feed: Feed::Impulse, senders: vec![], awaited: vec![], divisible: false };
+    let second =
+        Dependencies { feed, senders: senders.into(), awaited: awaited.into(), divisible: feed == Feed::Local };
     let mut schedule = Schedule::new(&[impulse, second], 2, ME, false, 2);
     assert_eq!(schedule.settle(), [Notice::Watermark(FIRST, END)]);
     schedule
@@ -71,5 +72,25 @@ fn a_source_asks_for_leases_once_its_side_input_is_complete() {
     schedule.committed(SECOND);
     assert_eq!(schedule.settle(), [Notice::LeaseWanted]);
     schedule.source_watermark(SECOND, END);
+    assert_eq!(schedule.settle(), [Notice::Watermark(SECOND, END)]);
+}
+
+#[test]
+fn divisible_input_starts_whole_and_what_it_gives_back_holds_the_watermark() {
+    let mut schedule = after_an_impulse(Feed::Local, &[FIRST], &[]);
+    schedule.arrive(SECOND, KeyGroup(0), "a", 10);
+    schedule.arrive(SECOND, KeyGroup(1), "b", 10);
+    schedule.watermark(FIRST, OTHER, END);
+    schedule.settle();
+    assert_eq!(schedule.start(), Some((SECOND, Work::Batches(vec![vec!["a"], vec!["b"]]))));
+
+    schedule.hold(SECOND);
+    schedule.committed(SECOND);
+    assert_eq!(schedule.settle(), []);
+    schedule.resume(SECOND, "b");
+    schedule.release(SECOND);
+    assert_eq!(schedule.settle(), []);
+    assert_eq!(schedule.start(), Some((SECOND, Work::Lease("b"))));
+    schedule.committed(SECOND);
     assert_eq!(schedule.settle(), [Notice::Watermark(SECOND, END)]);
 }

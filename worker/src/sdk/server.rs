@@ -203,7 +203,11 @@ impl ProvisionService for Services {
         &self,
         request: Request<pb::GetProvisionInfoRequest>,
     ) -> Reply<pb::GetProvisionInfoResponse> {
-        self.link(&request)?.advance(Life::Provisioned);
+        let link = self.link(&request)?;
+        // Nothing tells us when a pool's SDK worker dies, so it earns more time only by fetching something to install.
+        if let super::Placement::Process(_) = self.0.sdk.placement {
+            link.advance(Life::Provisioned);
+        }
         let endpoint = || Some(self.0.endpoint.clone());
         let info = pb::ProvisionInfo {
             pipeline_options: Some(self.0.sdk.options.clone().unwrap_or_default()),
@@ -232,6 +236,9 @@ impl ArtifactRetrievalService for Services {
     }
 
     async fn get_artifact(&self, request: Request<job::GetArtifactRequest>) -> Reply<Self::GetArtifactStream> {
+        if let Ok(link) = self.link(&request) {
+            link.advance(Life::Provisioned);
+        }
         let request = request.into_inner();
         let mut own = self.0.sdk.environment.dependencies.iter();
         if !own.any(|own| request.artifact.as_ref().is_some_and(|wanted| wanted.type_payload == own.type_payload)) {
