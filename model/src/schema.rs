@@ -143,6 +143,8 @@ impl FieldType {
             TypeInfo::LogicalType(logical) => match logical.urn.as_str() {
                 MILLIS_INSTANT => Self::Instant,
                 DECIMAL => Self::Decimal,
+                // Python's type for any value is pickled, and declares no representation.
+                _ if logical.representation.is_none() => Self::Bytes,
                 _ => *boxed(&logical.representation)?,
             },
         };
