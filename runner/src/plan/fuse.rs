@@ -7,7 +7,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fresnel_model::coder::Coder;
+use fresnel_model::transform::Operation;
 use fresnel_proto::fresnel::Feed;
+use fresnel_proto::pipeline::Components;
 
 use super::function::Function;
 use super::graph::{CollectionId, Graph};
@@ -23,12 +26,31 @@ pub fn fuse<'g>(graph: &'g Graph) -> Vec<Stage<'g>> {
             Work::GroupByKey { input, output } => {
                 fusion.originate(step, Feed::Groups, Cause::GroupByKey, input, output)
             }
-            Work::Reshuffle { input, output } => fusion.originate(step, Feed::Dealt, Cause::Reshuffle, input, output),
+            Work::Reshuffle { input, output } => {
+                let feed = if keeps_keys(step, input, graph) { Feed::Keyed } else { Feed::Dealt };
+                fusion.originate(step, feed, Cause::Reshuffle, input, output)
+            }
             Work::Flatten { output } => fusion.place_flatten(step, output),
             Work::Function(ref function) => fusion.place_function(step, function),
         }
     }
     fusion.stages
+}
+
+/// Whether a reshuffle is by the elements' own keys, as Java's is, and so must keep each key's elements in order.
+///
+/// All SDKs use one URN, so only its children tell: those of one that deals at random group by a key of their own
+/// making, or, in Go, carry the whole element as bytes.
+fn keeps_keys(reshuffle: &Step, input: CollectionId, graph: &Graph) -> bool {
+    let Coder::Kv(key, _) = &graph[input].coder else { return false };
+    let Components { transforms, pcollections, coders, .. } = graph.components;
+    let children = transforms.get(&reshuffle.id).into_iter().flat_map(|composite| &composite.subtransforms);
+    children
+        .filter_map(|child| transforms.get(child))
+        .filter(|child| child.spec.as_ref().map(Operation::from_proto) == Some(Ok(Some(Operation::GroupByKey))))
+        .flat_map(|group| group.inputs.values())
+        .filter_map(|grouped| Coder::from_proto(&pcollections.get(grouped)?.coder_id, coders).ok())
+        .any(|grouped| matches!(grouped, Coder::Kv(by, values) if by == *key && *values != Coder::Bytes))
 }
 
 #[derive(Default)]

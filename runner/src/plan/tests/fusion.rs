@@ -4,6 +4,7 @@ use fresnel_model::coder::Coder;
 use fresnel_model::transform::Operation;
 use fresnel_model::window::WindowFn;
 use fresnel_model::windowing::{OutputTime, Windowing};
+use fresnel_proto::fresnel::Feed;
 use fresnel_proto::pipeline::{Trigger, trigger};
 use insta::assert_snapshot;
 
@@ -552,4 +553,21 @@ fn a_composite_that_returns_its_input_is_nothing() {
         p.composite("Python's", &[]).transform(|empty| empty.spec = spec("beam:transform:pickled_python:v1"));
     });
     assert_snapshot!(plan, @"The pipeline has nothing to run.");
+}
+
+#[test]
+fn a_reshuffle_that_groups_by_the_elements_own_keys_keeps_each_key_together() {
+    let feed = |grouped: Coder| {
+        let planned = super::planned(|p| {
+            p.map("Key", "Start");
+            p.map("Wrap", "Key").coder(grouped);
+            p.group("Group", "Wrap");
+            p.reshuffle("Reshuffle", "Key").containing(&["Wrap", "Group"]);
+            p.map("After", "Reshuffle");
+        });
+        planned.plan.stages[1].feed()
+    };
+    assert_eq!(feed(Coder::kv(Coder::String, Coder::Double)), Feed::Keyed);
+    assert_eq!(feed(Coder::kv(Coder::Varint, Coder::Double)), Feed::Dealt);
+    assert_eq!(feed(Coder::kv(Coder::String, Coder::Bytes)), Feed::Dealt);
 }
