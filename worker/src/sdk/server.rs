@@ -29,6 +29,9 @@ const WINDOW_BYTES: u32 = 16 << 20;
 /// gRPC libraries answer pings however busy a function is, so only a frozen or dead process misses them.
 const PING_INTERVAL: Duration = Duration::from_secs(20);
 const PING_TIMEOUT: Duration = Duration::from_secs(40);
+/// The source of Go's job client, which logs each of the job's messages. A loopback worker takes over its logger, so
+/// passing those entries on would send each message round for ever.
+const GO_CLIENT: &str = "/beam/runners/universal/runnerlib/";
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
@@ -164,7 +167,7 @@ impl BeamFnLogging for Services {
         self.link(&request)?;
         let logger = self.0.logger.clone();
         let reading = read_all(request, move |list| {
-            for entry in list.log_entries {
+            for entry in list.log_entries.into_iter().filter(|entry| !entry.log_location.contains(GO_CLIENT)) {
                 let level = match entry.severity() {
                     Severity::Trace | Severity::Debug => Level::Debug,
                     Severity::Unspecified | Severity::Info | Severity::Notice => Level::Info,
