@@ -16,6 +16,7 @@ use fresnel_fnapi::{Bundle, BundleError, BundleId, DataIn, DataOut, Error, Harne
 use fresnel_model::metrics::Metrics;
 use fresnel_storage::{Spool, Stored};
 
+pub use self::cells::Kept;
 use self::input::{Batches, Input};
 pub use self::lease::{Lease, sized};
 use self::output::Outbox;
@@ -34,6 +35,8 @@ pub struct Workshop {
     pub topology: Topology,
     pub harnesses: HashMap<String, Arc<dyn Harness>>,
     pub views: Vec<View>,
+    /// Users' state, by stage.
+    pub kept: Vec<Arc<Kept>>,
     pub spool: Arc<Spool>,
     pub logger: Logger,
     pub stopping: AtomicBool,
@@ -119,7 +122,10 @@ impl Workshop {
         }
         let commit = outbox.seal(metrics, residuals)?;
 
-        // Nothing can fail or repeat the bundle now.
+        // Nothing can fail or repeat the bundle now. Unless its stage is continuous, its keys will never be seen again.
+        if self.topology.dependencies[id.0].continuous {
+            state.cells.lock().commit();
+        }
         for error in unfinalized.into_iter().filter_map(|id| harness.finalize(id).err()) {
             (self.logger)(Level::Warning, &format!("finalizing a bundle of \"{}\" failed: {error}", stage.name));
         }

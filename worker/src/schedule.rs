@@ -162,7 +162,7 @@ impl<B, L> Schedule<B, L> {
 
     fn review(&mut self, stage: StageId, notices: &mut Vec<Notice>) {
         let state = &mut self.stages[stage.0];
-        let Dependencies { feed, senders, awaited, .. } = &state.dependencies;
+        let Dependencies { feed, senders, awaited, continuous, .. } = &state.dependencies;
         let input = if *feed == Feed::Splits { state.source_watermark } else { self.watermarks.least(senders) };
 
         if !state.ready && self.watermarks.least(awaited) == EventTime::MAX {
@@ -176,10 +176,15 @@ impl<B, L> Schedule<B, L> {
             self.open_sources.remove(&stage);
         }
 
-        // Bounded input is processed key by key, which needs all of a key group to have arrived.
-        let whole = input == EventTime::MAX || !matches!(feed, Feed::Keyed | Feed::Groups);
+        let allowed = match feed {
+            // One bundle at a time, so that no key is in two.
+            Feed::Keyed if *continuous => state.holds == 0,
+            // Key by key, which needs all of a key group to have arrived.
+            Feed::Keyed | Feed::Groups => input == EventTime::MAX,
+            _ => true,
+        };
         let waiting = state.impulse || !state.leases.is_empty() || !state.pending.is_empty();
-        if waiting && state.ready && whole {
+        if waiting && state.ready && allowed {
             self.runnable.insert(stage);
         }
 

@@ -149,7 +149,7 @@ impl Harness for SdkHarness {
         if finished.as_ref().is_ok_and(|finished| finished.needs_finalization) {
             self.unfinalized.lock().insert(id, link.clone());
         }
-        Ok(finished?)
+        finished.map_err(|error| BundleError { metrics: exchange.attempted.lock().clone(), ..error.into() })
     }
 
     fn finalize(&self, bundle: BundleId) -> Result<(), Error> {

@@ -61,6 +61,8 @@ pub struct Dependencies {
     pub awaited: Vec<StageId>,
     /// Its harness can give back the elements that a running bundle has not reached, and they can go in any bundle.
     pub divisible: bool,
+    /// It takes keyed input as that arrives, and keeps its state between bundles.
+    pub continuous: bool,
 }
 
 pub struct Stage {
@@ -122,12 +124,12 @@ impl Topology {
 
         let (mut stages, mut dependencies) = (Vec::new(), Vec::new());
         for stage in plan.stages {
-            let awaited = stage_ids(&stage.after, stage_count)?;
+            let (awaited, continuous) = (stage_ids(&stage.after, stage_count)?, stage.continuous);
             let stage = Stage::from_proto(stage, stage_count, views)?;
             let environment = stage.environment.as_ref().and_then(|id| stage.process.environments.get(id));
             let in_sdk = environment.map(Placement::from_proto).transpose()?.flatten().is_some();
             let divisible = in_sdk && matches!(stage.feed, Feed::Local | Feed::Dealt);
-            dependencies.push(Dependencies { feed: stage.feed, senders: Vec::new(), awaited, divisible });
+            dependencies.push(Dependencies { feed: stage.feed, senders: Vec::new(), awaited, divisible, continuous });
             stages.push(stage);
         }
         let mut fillers = vec![Vec::new(); views];

@@ -3,7 +3,7 @@
 use fresnel_model::GraphError;
 use fresnel_model::coder::Coder;
 use fresnel_model::windowing::Windowing;
-use fresnel_proto::pipeline::{Components, PCollection};
+use fresnel_proto::pipeline::{Components, PCollection, is_bounded};
 
 use super::refusal::fault;
 
@@ -34,6 +34,10 @@ impl Collection {
             windowing,
             window_coder,
         })
+    }
+
+    pub fn is_unbounded(&self) -> bool {
+        self.proto.is_bounded() == is_bounded::Enum::Unbounded
     }
 
     /// The key and value coders, or an error that says that `purpose` needs pairs.

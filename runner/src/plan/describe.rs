@@ -57,6 +57,7 @@ impl Writer<'_> {
             view_reads: self.view_reads(),
             after: numbers(&self.schedule.after(stage)),
             window_merger: None,
+            continuous: stage.is_continuous(self.graph),
             process: Some(self.draft.finish(&self.name)),
         }
     }

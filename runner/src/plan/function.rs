@@ -84,12 +84,15 @@ impl Function {
 }
 
 fn read_statefulness(payload: &ParDoPayload, input: &Collection) -> Result<bool, GraphError> {
-    let is_stateful = !payload.state_specs.is_empty()
+    let has_state = !payload.state_specs.is_empty()
         || !payload.timer_family_specs.is_empty()
-        || !payload.on_window_expiration_timer_family_spec.is_empty()
-        || payload.requires_time_sorted_input && matches!(input.coder, Coder::Kv(..));
-    if is_stateful {
+        || !payload.on_window_expiration_timer_family_spec.is_empty();
+    if has_state {
         input.pair("state")?;
+    }
+    // Elements that are not pairs are sorted as if they all had one key.
+    let is_stateful = has_state || payload.requires_time_sorted_input;
+    if is_stateful {
         if input.windowing.merges {
             return Err(fault!("state cannot be kept in windows that merge"));
         }

@@ -73,6 +73,16 @@ impl<'g> Stage<'g> {
         self.functions().any(Function::needs_stable_input)
     }
 
+    /// Whether it takes keyed input as that arrives. Only input that may never end calls for that, and only a step
+    /// that waits for no watermark allows it. A guest's state lasts only for a bundle.
+    pub fn is_continuous(&self, graph: &Graph) -> bool {
+        let mut payloads = self.functions().filter_map(Function::par_do).map(|(_, payload)| payload);
+        self.entry.feed == Feed::Keyed
+            && graph[self.entry.arrival].is_unbounded()
+            && self.environment.is_some_and(|id| graph.environments.is_stock(id))
+            && payloads.all(|payload| payload.timer_family_specs.is_empty() && !payload.requires_time_sorted_input)
+    }
+
     /// The collections that its steps read as side inputs.
     pub fn side_inputs(&self) -> BTreeSet<CollectionId> {
         self.functions().flat_map(|function| function.side_inputs.values().copied()).collect()

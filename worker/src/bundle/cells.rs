@@ -1,23 +1,36 @@
 //! Users' state: bags, multimaps and ordered lists of elements that stay encoded.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::HashMap;
 use fresnel_fnapi::{Cell, CellPart, Page};
 use fresnel_model::layout::Layout;
 use fresnel_model::wire::{self, DecodeError};
+use parking_lot::RwLock;
 
 use super::state::{PAGE_BYTES, number, offset};
 
 /// Runs of whole elements, as they were appended. The worker may not know their coder, so pages are cut between runs.
 type Runs = Vec<Bytes>;
 
+/// A cell is only ever one of these.
+#[derive(Clone, Default, PartialEq)]
+struct Contents {
+    bag: Runs,
+    map: BTreeMap<Vec<u8>, Runs>,
+    list: BTreeMap<i64, Runs>,
+}
+
+/// What a stage's committed bundles have left.
 #[derive(Default)]
+pub struct Kept(RwLock<HashMap<Vec<u8>, Contents>>);
+
+/// The state that one attempt sees: what it has written, over what was kept.
 pub struct Cells {
-    bags: HashMap<Vec<u8>, Runs>,
-    maps: HashMap<Vec<u8>, BTreeMap<Vec<u8>, Runs>>,
-    lists: HashMap<Vec<u8>, BTreeMap<i64, Runs>>,
+    written: HashMap<Vec<u8>, Contents>,
+    kept: Arc<Kept>,
 }
 
 fn address(cell: Cell) -> Vec<u8> {
@@ -58,15 +71,39 @@ fn numbered(runs: &[Bytes], first: usize) -> impl Iterator<Item = (usize, &[u8])
 }
 
 impl Cells {
+    pub fn new(kept: Arc<Kept>) -> Self {
+        Self { written: HashMap::default(), kept }
+    }
+
+    /// Keeps what was written.
+    pub fn commit(&mut self) {
+        let mut kept = self.kept.0.write();
+        for (address, contents) in self.written.drain() {
+            if contents == Contents::default() {
+                kept.remove(&address)
+            } else {
+                kept.insert(address, contents)
+            };
+        }
+    }
+
+    fn write(&mut self, cell: Cell) -> &mut Contents {
+        let copy = |address: &Vec<u8>| self.kept.0.read().get(address).cloned().unwrap_or_default();
+        self.written.entry(address(cell)).or_insert_with_key(copy)
+    }
+
     /// Listing a multimap's entries needs the shape of its `values`, to count them.
     pub fn read(&self, cell: Cell, part: CellPart, values: Option<&Layout>, mut position: &[u8]) -> wire::Result<Page> {
-        let address = address(cell);
+        let (address, kept) = (address(cell), self.kept.0.read());
+        let Some(contents) = self.written.get(&address).or_else(|| kept.get(&address)) else {
+            return Ok(Page::default());
+        };
         let runs = match part {
-            CellPart::Bag => self.bags.get(&address),
-            CellPart::MapValues(key) => self.maps.get(&address).and_then(|map| map.get(key)),
+            CellPart::Bag => Some(&contents.bag),
+            CellPart::MapValues(key) => contents.map.get(key),
             CellPart::MapKeys | CellPart::MapEntries => {
                 let mut elements = Vec::new();
-                for (key, runs) in self.maps.get(&address).into_iter().flat_map(|map| map.range(position.to_vec()..)) {
+                for (key, runs) in contents.map.range(position.to_vec()..) {
                     if elements.len() >= PAGE_BYTES {
                         return Ok(Page { elements: elements.into(), next: Some(key.clone()) });
                     }
@@ -82,7 +119,7 @@ impl Cells {
                 if !position.is_empty() {
                     (from, first) = (wire::varint(&mut position)?, wire::length(&mut position)?);
                 }
-                let entries = self.lists.get(&address).into_iter().flat_map(|list| list.range(from..to.max(from)));
+                let entries = contents.list.range(from..to.max(from));
                 let entries = entries.flat_map(|(&key, runs)| {
                     numbered(runs, if key == from { first } else { 0 }).map(move |(run, entry)| ((key, run), entry))
                 });
@@ -97,15 +134,13 @@ impl Cells {
     }
 
     pub fn append(&mut self, cell: Cell, part: CellPart, elements: Bytes) -> wire::Result<()> {
-        let address = address(cell);
+        let Contents { bag, map, list } = self.write(cell);
         match part {
-            CellPart::Bag => self.bags.entry(address).or_default().push(elements),
-            CellPart::MapValues(key) => {
-                self.maps.entry(address).or_default().entry(key.into()).or_default().push(elements)
-            }
+            CellPart::Bag => bag.push(elements),
+            CellPart::MapValues(key) => map.entry(key.into()).or_default().push(elements),
             CellPart::MapKeys | CellPart::MapEntries => return Err(DecodeError::Mismatch),
             CellPart::Range(..) => {
-                let (list, mut rest) = (self.lists.entry(address).or_default(), &elements[..]);
+                let mut rest = &elements[..];
                 while !rest.is_empty() {
                     let key = wire::varint(&mut { rest })?;
                     let entry =
@@ -118,15 +153,12 @@ impl Cells {
     }
 
     pub fn clear(&mut self, cell: Cell, part: CellPart) {
-        let address = address(cell);
+        let Contents { bag, map, list } = self.write(cell);
         match part {
-            CellPart::Bag => drop(self.bags.remove(&address)),
-            CellPart::MapKeys | CellPart::MapEntries => drop(self.maps.remove(&address)),
-            CellPart::MapValues(key) => drop(self.maps.get_mut(&address).and_then(|map| map.remove(key))),
-            CellPart::Range(from, to) => {
-                let list = self.lists.get_mut(&address).into_iter();
-                list.for_each(|list| list.extract_if(from..to.max(from), |_, _| true).for_each(drop));
-            }
+            CellPart::Bag => bag.clear(),
+            CellPart::MapKeys | CellPart::MapEntries => map.clear(),
+            CellPart::MapValues(key) => drop(map.remove(key)),
+            CellPart::Range(from, to) => list.extract_if(from..to.max(from), |_, _| true).for_each(drop),
         }
     }
 }
@@ -146,7 +178,7 @@ mod tests {
 
     #[test]
     fn a_bag_is_paged_between_appends_and_belongs_to_one_key() {
-        let (mut cells, large) = (Cells::default(), Bytes::from(vec![7; PAGE_BYTES]));
+        let (mut cells, large) = (Cells::new(Arc::default()), Bytes::from(vec![7; PAGE_BYTES]));
         for run in ["a".into(), large.clone(), "b".into(), "c".into()] {
             cells.append(CELL, CellPart::Bag, run).unwrap();
         }
@@ -157,8 +189,25 @@ mod tests {
     }
 
     #[test]
+    fn only_what_is_committed_outlives_an_attempt() {
+        let kept = Arc::<Kept>::default();
+        for (run, commits) in [("a", true), ("b", false), ("c", true)] {
+            let mut cells = Cells::new(kept.clone());
+            cells.append(CELL, CellPart::Bag, run.into()).unwrap();
+            if commits {
+                cells.commit();
+            }
+        }
+        let mut cells = Cells::new(kept.clone());
+        assert_eq!(pages(&cells, CELL, CellPart::Bag), ["ac"]);
+        cells.clear(CELL, CellPart::Bag);
+        cells.commit();
+        assert!(kept.0.read().is_empty());
+    }
+
+    #[test]
     fn a_multimap_lists_only_keys_that_have_values() {
-        let mut cells = Cells::default();
+        let mut cells = Cells::new(Arc::default());
         for (key, value) in [(b"y", "1"), (b"x", "2"), (b"y", "3"), (b"z", "4")] {
             cells.append(CELL, CellPart::MapValues(key), value.into()).unwrap();
         }
@@ -180,7 +229,7 @@ mod tests {
             }
             bytes
         };
-        let mut cells = Cells::default();
+        let mut cells = Cells::new(Arc::default());
         cells.append(CELL, CellPart::Range(0, 0), entries(&[(5, 1), (-1, 2), (5, 3), (9, 4), (3, 5)]).into()).unwrap();
         cells.clear(CELL, CellPart::Range(0, 5));
         assert_eq!(pages(&cells, CELL, CellPart::Range(-1, 9)), [entries(&[(-1, 2), (5, 1)]), entries(&[(5, 3)])]);

@@ -21,8 +21,7 @@ pub struct BundleState {
     stage: StageId,
     /// The pages of each group that was too large to send inline. Its token is its index.
     shelf: Mutex<Vec<Vec<Stored>>>,
-    /// An attempt sees all that ever happens to its keys, so their state begins and ends with it.
-    cells: Mutex<Cells>,
+    pub cells: Mutex<Cells>,
 }
 
 /// A token or a position.
@@ -39,7 +38,8 @@ pub fn offset(mut position: &[u8]) -> wire::Result<usize> {
 
 impl BundleState {
     pub fn new(workshop: Arc<Workshop>, stage: StageId) -> Self {
-        Self { workshop, stage, shelf: Mutex::default(), cells: Mutex::default() }
+        let cells = Mutex::new(Cells::new(workshop.kept[stage.0].clone()));
+        Self { workshop, stage, shelf: Mutex::default(), cells }
     }
 
     pub fn shelve(&self, values: &[Member]) -> Result<Vec<u8>, Error> {

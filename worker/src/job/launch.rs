@@ -41,6 +41,7 @@ pub async fn launch(job_id: &str, start: Start, resources: &Resources, logger: L
     }
     Ok(Workshop {
         views: topology.views.iter().map(|_| View::default()).collect(),
+        kept: topology.stages.iter().map(|_| Arc::default()).collect(),
         topology,
         harnesses,
         spool: resources.spool.clone(),

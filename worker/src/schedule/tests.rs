@@ -8,9 +8,10 @@ const SECOND: StageId = StageId(1);
 
 /// Two workers with two slots each, an impulse stage that the other worker runs, and a second stage.
 fn after_an_impulse(feed: Feed, senders: &[StageId], awaited: &[StageId]) -> Schedule<&'static str, &'static str> {
-    let impulse = Dependencies { feed: Feed::Impulse, senders: vec![], awaited: vec![], divisible: false };
-    let second =
-        Dependencies { feed, senders: senders.into(), awaited: awaited.into(), divisible: feed == Feed::Local };
+    let impulse =
+        Dependencies { feed: Feed::Impulse, senders: vec![], awaited: vec![], divisible: false, continuous: false };
+    let (divisible, continuous) = (feed == Feed::Local, feed == Feed::Keyed);
+    let second = Dependencies { feed, senders: senders.into(), awaited: awaited.into(), divisible, continuous };
     let mut schedule = Schedule::new(&[impulse, second], 2, ME, false, 2);
     assert_eq!(schedule.settle(), [Notice::Watermark(FIRST, END)]);
     schedule
@@ -93,4 +94,19 @@ fn divisible_input_starts_whole_and_what_it_gives_back_holds_the_watermark() {
     assert_eq!(schedule.start(), Some((SECOND, Work::Lease("b"))));
     schedule.committed(SECOND);
     assert_eq!(schedule.settle(), [Notice::Watermark(SECOND, END)]);
+}
+
+#[test]
+fn a_continuous_stage_runs_before_its_input_ends_but_one_bundle_at_a_time() {
+    let mut schedule = after_an_impulse(Feed::Keyed, &[FIRST], &[]);
+    schedule.arrive(SECOND, KeyGroup(3), "a", 10);
+    schedule.settle();
+    assert_eq!(schedule.start(), Some((SECOND, Work::Batches(vec![vec!["a"]]))));
+    schedule.arrive(SECOND, KeyGroup(3), "b", 10);
+    schedule.settle();
+    assert!(!schedule.has_work());
+
+    schedule.committed(SECOND);
+    schedule.settle();
+    assert_eq!(schedule.start(), Some((SECOND, Work::Batches(vec![vec!["b"]]))));
 }

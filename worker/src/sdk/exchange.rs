@@ -11,7 +11,8 @@ use fresnel_proto::fn_api::instruction_request::Request;
 use fresnel_proto::fn_api::instruction_response::Response;
 use fresnel_proto::fn_api::process_bundle_split_request::DesiredSplit;
 use fresnel_proto::fn_api::{
-    DelayedBundleApplication, Elements, ProcessBundleRequest, ProcessBundleSplitRequest, WorkerStatusRequest, elements,
+    DelayedBundleApplication, Elements, ProcessBundleProgressRequest, ProcessBundleRequest, ProcessBundleSplitRequest,
+    WorkerStatusRequest, elements,
 };
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -22,8 +23,12 @@ use super::stage::Registered;
 
 /// Each message costs an SDK far more than it costs us, so small batches are sent together.
 const MESSAGE_BYTES: usize = 256 << 10;
+/// An element of the largest size, with room for what an SDK had gathered before it.
+const MAX_BATCH_BYTES: usize = (1 << 30) + (16 << 20);
 /// Starting a bundle in an SDK is slow enough that work which is nearly done is not worth dividing.
 const SPLIT_INTERVAL: Duration = Duration::from_millis(500);
+/// How often a running bundle is asked for its metrics, which count as attempted if it fails.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 /// How often a bundle that is still running has the SDK worker's status put in the job's log.
 const STATUS_INTERVAL: Duration = Duration::from_secs(300);
 
@@ -40,6 +45,8 @@ pub struct Exchange {
     /// How many of its sinks and timer families have yet to end, or why their data was refused.
     open: watch::Sender<Result<usize, Error>>,
     last_split: Mutex<Instant>,
+    /// Its totals when it was last asked.
+    pub attempted: Mutex<Metrics>,
 }
 
 fn residual(residual: DelayedBundleApplication) -> (Bytes, Duration) {
@@ -55,6 +62,7 @@ impl Exchange {
             output: bundle.output.clone(),
             open: watch::Sender::new(Ok(stage.sinks.len() + stage.families.len())),
             last_split: Mutex::new(Instant::now()),
+            attempted: Mutex::default(),
             stage,
             link,
         }
@@ -132,11 +140,12 @@ impl Exchange {
             biased;
             both = async { tokio::try_join!(answered, ended) } => both?,
             never = self.ask_for_status() => match never {},
+            never = self.ask_for_progress() => match never {},
         };
-        let mut response =
+        let response =
             if let Some(Response::ProcessBundle(response)) = response { response } else { Default::default() };
         Ok(Finished {
-            metrics: Metrics::from_proto(&self.link.metrics(&mut response).await?),
+            metrics: self.link.metrics(response.monitoring_infos, response.monitoring_data).await?,
             residuals: response.residual_roots.into_iter().map(residual).collect(),
             needs_finalization: response.requires_finalization,
         })
@@ -149,6 +158,19 @@ impl Exchange {
         }
     }
 
+    async fn ask_for_progress(&self) -> std::convert::Infallible {
+        loop {
+            tokio::time::sleep(PROGRESS_INTERVAL).await;
+            let request =
+                Request::ProcessBundleProgress(ProcessBundleProgressRequest { instruction_id: self.id.clone() });
+            if let Ok(Some(Response::ProcessBundleProgress(progress))) = self.link.ask(request).await
+                && let Ok(metrics) = self.link.metrics(progress.monitoring_infos, progress.monitoring_data).await
+            {
+                *self.attempted.lock() = metrics;
+            }
+        }
+    }
+
     pub fn receive_data(&self, data: &elements::Data) {
         self.receive(&data.data, data.is_last, |batch| self.output.write(&data.transform_id, batch));
     }
@@ -158,13 +180,17 @@ impl Exchange {
     }
 
     fn receive(&self, batch: &[u8], is_last: bool, write: impl FnOnce(&[u8]) -> Result<(), Error>) {
-        let written = if batch.is_empty() { Ok(()) } else { write(batch) };
+        let written = match batch.len() {
+            0 => Ok(()),
+            1..=MAX_BATCH_BYTES => write(batch).map_err(|error| {
+                Error(format!("cannot take the SDK's output; check the coders of its steps: {error}"))
+            }),
+            _ => Err(Error("an element is larger than the limit of 1 GiB".into())),
+        };
         self.open.send_modify(|open| {
             *open = match (&*open, written) {
                 (Err(error), _) => Err(error.clone()),
-                (_, Err(error)) => {
-                    Err(Error(format!("cannot take the SDK's output; check the coders of its steps: {error}")))
-                }
+                (_, Err(error)) => Err(error),
                 (Ok(open), Ok(())) => Ok(open.saturating_sub(is_last.into())),
             };
         });

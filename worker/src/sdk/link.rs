@@ -1,16 +1,16 @@
 //! One SDK worker: its life, and the streams that lead to it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use fresnel_fnapi::Error;
+use fresnel_model::metrics::Metrics;
 use fresnel_proto::fn_api::instruction_request::Request;
 use fresnel_proto::fn_api::instruction_response::Response;
 use fresnel_proto::fn_api::{
-    Elements, InstructionRequest, InstructionResponse, MonitoringInfosMetadataRequest, ProcessBundleResponse,
-    WorkerStatusRequest,
+    Elements, InstructionRequest, InstructionResponse, MonitoringInfosMetadataRequest, WorkerStatusRequest,
 };
 use fresnel_proto::pipeline::MonitoringInfo;
 use parking_lot::Mutex;
@@ -155,21 +155,24 @@ impl Link {
     }
 
     /// A bundle's metrics. Python sends them both in full and by short id, so only one form counts.
-    pub async fn metrics(&self, response: &mut ProcessBundleResponse) -> Result<Vec<MonitoringInfo>, Error> {
-        if !response.monitoring_infos.is_empty() {
-            return Ok(std::mem::take(&mut response.monitoring_infos));
+    pub async fn metrics(
+        &self,
+        in_full: Vec<MonitoringInfo>,
+        by_id: BTreeMap<String, Vec<u8>>,
+    ) -> Result<Metrics, Error> {
+        if !in_full.is_empty() {
+            return Ok(Metrics::from_proto(&in_full));
         }
-        let unknown = response.monitoring_data.keys().filter(|id| !self.metrics.lock().contains_key(*id));
+        let unknown = by_id.keys().filter(|id| !self.metrics.lock().contains_key(*id));
         let request = MonitoringInfosMetadataRequest { monitoring_info_id: unknown.cloned().collect() };
         if !request.monitoring_info_id.is_empty()
             && let Some(Response::MonitoringInfos(known)) = self.ask(Request::MonitoringInfos(request)).await?
         {
             self.metrics.lock().extend(known.monitoring_info);
         }
-        let (known, data) = (self.metrics.lock(), std::mem::take(&mut response.monitoring_data));
-        Ok(data
-            .into_iter()
-            .filter_map(|(id, payload)| Some(MonitoringInfo { payload, ..known.get(&id)?.clone() }))
-            .collect())
+        let known = self.metrics.lock();
+        let infos =
+            by_id.into_iter().filter_map(|(id, payload)| Some(MonitoringInfo { payload, ..known.get(&id)?.clone() }));
+        Ok(Metrics::from_proto(&infos.collect::<Vec<_>>()))
     }
 }

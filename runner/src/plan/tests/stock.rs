@@ -52,7 +52,7 @@ fn timers_expiry_and_sorting_make_a_step_stateful() {
     assert_eq!(feed("Key", |payload| payload.timer_family_specs = [Default::default()].into()), Feed::Keyed);
     assert_eq!(feed("Key", |payload| payload.on_window_expiration_timer_family_spec = "end".into()), Feed::Keyed);
     assert_eq!(feed("Key", |payload| payload.requires_time_sorted_input = true), Feed::Keyed);
-    assert_eq!(feed("Start", |payload| payload.requires_time_sorted_input = true), Feed::Impulse);
+    assert_eq!(feed("Start", |payload| payload.requires_time_sorted_input = true), Feed::Keyed);
     assert_eq!(feed("Key", |payload| payload.requests_finalization = true), Feed::Impulse);
 }
 
@@ -164,6 +164,7 @@ fn waiting_for_an_unbounded_collection_gets_one_warning() {
         plan.lines().filter(|line| line.starts_with("warning")).collect::<Vec<_>>().join("\n")
     };
     assert_eq!(warnings(|p| drop(p.map("A", "Ticks"))), "");
+    assert_eq!(warnings(|p| drop(p.map("A", "Ticks").stateful())), "");
     assert!(warnings(|p| drop(p.map("A", "Start").side("Ticks"))).contains("\"A\" waits"));
     let both = warnings(|p| {
         p.combine("Sum", "Ticks");
@@ -171,6 +172,6 @@ fn waiting_for_an_unbounded_collection_gets_one_warning() {
     });
     assert_snapshot!(
         both,
-        @r#"warning: "Sum" waits for the whole of an unbounded collection: groupings, state and side inputs give results only when their input ends"#
+        @r#"warning: "Sum" waits for the whole of an unbounded collection: groupings, timers and side inputs give results only when their input ends"#
     );
 }
