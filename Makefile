@@ -10,7 +10,9 @@ GUEST := --profile guest --target wasm32-wasip2 --locked
 
 export FRESNEL_TEST_PYTHON := $(CURDIR)/$(VENV)/python
 
-.PHONY: build demo lint test bench bench-quick clean python-env jdk
+CONFORMANCE := PYTHON="$(FRESNEL_TEST_PYTHON)" scripts/with-service tests/conformance
+
+.PHONY: build demo lint test conformance check-install bench bench-quick bench-python clean python-env jdk
 # Cargo already uses every core, and locks its target folder.
 .NOTPARALLEL:
 
@@ -30,8 +32,10 @@ lint: python-env
 	cargo fmt --manifest-path benches/native/Cargo.toml --check
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
-	$(VENV)/mypy --strict benches
-	$(VENV)/shellcheck .ci/run $(filter-out %.txt,$(wildcard scripts/*))
+	$(VENV)/mypy --config-file sdks/python/pyproject.toml sdks/python/src sdks/python/hatch_build.py benches \
+		examples/python examples/sql
+	$(VENV)/shellcheck .ci/run $(filter-out %.txt,$(wildcard scripts/*)) tests/conformance/*/run benches/against-prism \
+		sdks/python/check-install sdks/python/src/fresnel_beam/bin/python-worker
 	cargo clippy $(HOST) --all-targets -- -D warnings
 	scripts/with-wasm cargo clippy $(GUEST) -p fresnel -p fresnel-examples -p fresnel-test-pipelines \
 		--lib --examples -- -D warnings
@@ -39,6 +43,23 @@ lint: python-env
 test: lint build
 	scripts/with-wasm cargo build $(GUEST) -p fresnel-test-pipelines
 	scripts/with-wasm --target wasm32-wasip1 cargo test $(HOST)
+	$(VENV)/pytest --quiet sdks/python
+	$(CONFORMANCE)/python/run portable --min-on-endpoint=74
+	$(CONFORMANCE)/python/run faults
+
+# Beam's own test suites in full. Needs a JDK, Maven and Go, and takes about half an hour.
+conformance: python-env jdk build
+	for suite in portable portable-streaming faults examples vr transforms yaml dataframe; do \
+		$(CONFORMANCE)/python/run $$suite || exit; \
+	done
+	$(CONFORMANCE)/sql/run
+	$(CONFORMANCE)/java/run "$(TARGET_DIR)/conformance-java.tsv"
+	$(CONFORMANCE)/go/run "$(TARGET_DIR)/conformance-go.tsv"
+
+# Installs the Python package outside the checkout, from a wheel and from a git URL.
+check-install: build
+	sdks/python/check-install wheel
+	sdks/python/check-install git
 
 bench: jdk build
 	scripts/python-env benches/requirements.txt
@@ -47,12 +68,16 @@ bench: jdk build
 bench-quick: python-env build
 	$(VENV)/python benches/compare.py fresnel native
 
+bench-python: python-env build
+	GOBIN="$(CURDIR)/$(VENV)" go install github.com/apache/beam/sdks/v2/go/cmd/prism@v2.77.0
+	PATH="$(CURDIR)/$(VENV):$$PATH" benches/against-prism --scale 0.1
+
 clean:
 	cargo clean
 	rm -rf dist .venv benches/native/target .mypy_cache .ruff_cache
 
 python-env:
-	@scripts/python-env
+	@scripts/python-env sdks/python/requirements.txt tests/conformance/python/requirements.txt
 
 jdk:
-	@javac -version >/dev/null 2>&1 || { echo "Flink needs a JDK, 17 or later, and there is no javac on PATH" >&2; exit 2; }
+	@javac -version >/dev/null 2>&1 || { echo "This needs a JDK, 17 or later, and there is no javac on PATH" >&2; exit 2; }

@@ -39,7 +39,9 @@ def wikipedia(write):
 
 def user_score(write):
     rng = random.Random(3)
-    rows = (f"user{rng.randrange(9)},team,{rng.randrange(20)},1447686663000,2015-11-16 15:11:03.921\n" for _ in range(90))
+    rows = (
+        f"user{rng.randrange(9)},team,{rng.randrange(20)},1447686663000,2015-11-16 15:11:03.921\n" for _ in range(90)
+    )
     path = write("scores.csv", "".join(rows) + "not a score\n")
     return [f"--input={path}"]
 
