@@ -1,4 +1,5 @@
-# Each target installs what it needs, given Rust and, for all but `build` and `demo`, Python 3.11.
+# Each target installs what it needs, given Rust. All but `build` and `demo` need Python 3.11 too, and `lint`, `test` and
+# `conformance` need Go, a JDK and Maven for the examples and suites in those languages.
 
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 VENV := .venv/bin
@@ -27,7 +28,7 @@ demo: build
 	@echo "The ten commonest words in LICENSE:"
 	@sort -k2,2nr -k1,1 "$(DEMO)"/counts* >"$(DEMO)/sorted" && head -n 10 "$(DEMO)/sorted"
 
-lint: python-env
+lint: python-env jdk
 	cargo fmt --all --check
 	cargo fmt --manifest-path benches/native/Cargo.toml --check
 	$(VENV)/ruff check
@@ -36,6 +37,9 @@ lint: python-env
 		examples/python examples/sql
 	$(VENV)/shellcheck .ci/run $(filter-out %.txt,$(wildcard scripts/*)) tests/conformance/*/run benches/against-prism \
 		sdks/python/check-install sdks/python/src/fresnel_beam/bin/python-worker
+	test -z "$$(gofmt -l examples/go tests/conformance/go)"
+	go vet -C examples/go .
+	mvn --batch-mode --quiet --file examples/java/pom.xml compile
 	cargo clippy $(HOST) --all-targets -- -D warnings
 	scripts/with-wasm cargo clippy $(GUEST) -p fresnel -p fresnel-examples -p fresnel-test-pipelines \
 		--lib --examples -- -D warnings
@@ -47,7 +51,7 @@ test: lint build
 	$(CONFORMANCE)/python/run portable --min-on-endpoint=74
 	$(CONFORMANCE)/python/run faults
 
-# Beam's own test suites in full. Needs a JDK, Maven and Go, and takes about half an hour.
+# Beam's own test suites in full. It takes about 20 minutes.
 conformance: python-env jdk build
 	for suite in portable portable-streaming faults examples vr transforms yaml dataframe; do \
 		$(CONFORMANCE)/python/run $$suite || exit; \

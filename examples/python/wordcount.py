@@ -9,8 +9,9 @@ import argparse
 import re
 
 import apache_beam as beam
-from apache_beam.metrics import Metrics, MetricsFilter
+from apache_beam.metrics.metric import Metrics, MetricsFilter
 from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.transforms import combiners
 from fresnel_beam import FresnelRunner
 
 WORDS = Metrics.counter("wordcount", "words")
@@ -33,7 +34,7 @@ def main() -> None:
             pipeline
             | beam.io.ReadFromText(args.input)
             | beam.FlatMap(split)
-            | beam.combiners.Count.PerElement()
+            | combiners.Count.PerElement()
             | beam.MapTuple(lambda word, count: f"{word}\t{count}")
             | beam.io.WriteToText(args.output)
         )

@@ -11,6 +11,7 @@ import argparse
 from typing import NamedTuple
 
 import apache_beam as beam
+from apache_beam.coders.typecoders import registry
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.transforms.sql import SqlTransform
 
@@ -20,7 +21,7 @@ class Sale(NamedTuple):
     cents: int
 
 
-beam.coders.registry.register_coder(Sale, beam.coders.RowCoder)
+registry.register_coder(Sale, beam.coders.RowCoder)
 
 SALES = [Sale("tea", 350), Sale("cake", 420), Sale("tea", 350), Sale("soup", 90), Sale("cake", 400)]
 QUERY = """

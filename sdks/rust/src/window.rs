@@ -50,7 +50,7 @@ impl Windows {
             WindowFn::Fixed { offset, .. } | WindowFn::Sliding { offset, .. } => {
                 *offset = if shift.is_zero() { 0 } else { millis(shift) };
             }
-            WindowFn::Global | WindowFn::Sessions { .. } => panic!("only fixed and sliding windows have an offset"),
+            _ => panic!("only fixed and sliding windows have an offset"),
         }
         self
     }

@@ -46,6 +46,8 @@ async fn even_a_job_that_never_launches_is_logged_as_it_starts_and_stops() {
     let log = Arc::<Log>::default();
     let _logging = tracing::subscriber::set_default(log.clone());
     let resources = Resources {
+        memory: 0,
+        host: None,
         slots: 1,
         free_slots: Arc::new(Semaphore::new(1)),
         spool: Arc::new(Spool::new(0, std::env::temp_dir())),
