@@ -74,7 +74,8 @@ bench-quick: python-env build
 
 bench-python: python-env build
 	GOBIN="$(CURDIR)/$(VENV)" go install github.com/apache/beam/sdks/v2/go/cmd/prism@v2.77.0
-	PATH="$(CURDIR)/$(VENV):$$PATH" benches/against-prism --scale 0.1
+	PATH="$(CURDIR)/$(VENV):$$PATH" benches/against-prism --scale 0.1 --workloads wordcount window_mean sessions join
+	PATH="$(CURDIR)/$(VENV):$$PATH" benches/against-prism --scale 0.005 --workloads dedupe --repeat 1
 
 clean:
 	cargo clean

@@ -158,6 +158,7 @@ fn every_maker_of_a_mixed_flatten_writes_the_flattens_coder() {
 fn waiting_for_an_unbounded_collection_gets_one_warning() {
     let warnings = |build: fn(&mut Builder)| {
         let plan = check(|p| {
+            p.environment = "python";
             p.map("Ticks", "Start").output(|output| output.set_is_bounded(is_bounded::Enum::Unbounded));
             build(p);
         });
