@@ -29,6 +29,12 @@ pub struct Table<'a> {
     ends: Vec<u32>,
 }
 
+/// Keys and windows are often empty, and `memcmp` is very slow on the address of an empty slice, which is not mapped.
+#[inline]
+fn equal(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && (a.is_empty() || a == b)
+}
+
 impl<'a> Table<'a> {
     /// Groups each element, which is in one window, under the key and window that `pick` gives with its bytes.
     #[inline]
@@ -49,7 +55,7 @@ impl<'a> Table<'a> {
         for batch in batches {
             layout.for_each(batch, |record| {
                 let (key, window, bytes) = pick(&record);
-                let same = |group: &u32| keys[*group as usize] == (key, window);
+                let same = |group: &u32| equal(keys[*group as usize].0, key) && equal(keys[*group as usize].1, window);
                 let rehash = |group: &u32| state.hash_one(keys[*group as usize]);
                 let group =
                     *index.entry(state.hash_one((key, window)), same, rehash).or_insert(keys.len() as u32).get();
