@@ -134,6 +134,12 @@ def test_an_option_set_to_beams_default_is_respected(flags, keywords, expected):
     assert (int(options["sdk_worker_parallelism"]), options["max_cache_memory_usage_mb"]) == expected
 
 
+@pytest.mark.parametrize(("flags", "expected"), [([], 0), (["--max_cache_memory_usage_mb=7"], 7)])
+def test_a_pipeline_with_state_has_a_cache_only_if_it_asks(flags, expected):
+    options = with_defaults(PipelineOptions(flags), stateful=True).get_all_options()
+    assert options["max_cache_memory_usage_mb"] == expected
+
+
 def test_a_parallelism_that_is_no_number_is_refused():
     with pytest.raises(ValueError, match="expected a number of processes"):
         call(print, "--sdk_worker_parallelism=-1")

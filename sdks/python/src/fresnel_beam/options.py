@@ -17,7 +17,7 @@ from apache_beam.options.pipeline_options import (
 STATE_CACHE_MB = 256
 
 
-def with_defaults(original: PipelineOptions) -> PipelineOptions:
+def with_defaults(original: PipelineOptions, *, stateful: bool = False) -> PipelineOptions:
     """A copy of the options, as they are submitted."""
     options = copy.deepcopy(original)
     portable, worker, setup = (options.view_as(view) for view in (PortableOptions, WorkerOptions, SetupOptions))
@@ -29,7 +29,8 @@ def with_defaults(original: PipelineOptions) -> PipelineOptions:
             f"--sdk_worker_parallelism is {portable.sdk_worker_parallelism!r}: expected a number of processes, "
             "or 0 for one on each core"
         )
-    if not is_given(worker, "max_cache_memory_usage_mb", default=0):
+    # Beam measures the size of all that it caches, which triples the cost of users' state and saves it nothing.
+    if not stateful and not is_given(worker, "max_cache_memory_usage_mb", default=0):
         worker.max_cache_memory_usage_mb = STATE_CACHE_MB
     # Workers log what the user's functions would log if they ran here.
     worker.default_sdk_harness_log_level = worker.default_sdk_harness_log_level or str(logging.getLogger().level)

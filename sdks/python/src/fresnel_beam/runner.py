@@ -50,7 +50,8 @@ class FresnelRunner(PortableRunner):
         """Submits the job, and returns while it runs."""
         # Java's SDK would look for a class of that name.
         options.view_as(StandardOptions).runner = None
-        options = with_defaults(options)
+        stateful = common_urns.requirements.REQUIRES_STATEFUL_PROCESSING.urn in pipeline.requirements
+        options = with_defaults(options, stateful=stateful)
         portable = options.view_as(PortableOptions)
 
         with contextlib.ExitStack() as resources, tempfile.TemporaryDirectory(prefix="fresnel-staging-") as staging:
