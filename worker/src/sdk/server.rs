@@ -16,7 +16,7 @@ use fresnel_proto::job::artifact_retrieval_service_server::{ArtifactRetrievalSer
 use fresnel_proto::urn::protocol;
 use fresnel_proto::{fn_api as pb, job};
 use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, StreamExt};
+use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use tokio::net::TcpListener;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
@@ -145,17 +145,18 @@ impl BeamFnState for Services {
 
     async fn state(&self, request: Request<Streaming<pb::StateRequest>>) -> Reply<Self::StateStream> {
         self.link(&request)?;
-        let (hub, (replies, queued)) = (self.0.clone(), tokio::sync::mpsc::unbounded_channel());
-        drop(read_all(request, move |mut request| {
-            let (id, exchange) =
-                (std::mem::take(&mut request.id), hub.exchanges.lock().get(&request.instruction_id).cloned());
+        let hub = self.0.clone();
+        // An SDK may ask once for each element, so the answer is made in the stream's own task, with no other to wake.
+        let replies = request.into_inner().map_ok(move |mut request| {
+            let id = std::mem::take(&mut request.id);
+            let exchange = hub.exchanges.lock().get(&request.instruction_id).cloned();
             let exchange = exchange.ok_or_else(|| Error("the bundle has ended".into()));
-            let _ = replies.send(Ok(match exchange.and_then(|exchange| state::answer(&*exchange.state, request)) {
+            match exchange.and_then(|exchange| state::answer(&*exchange.state, request)) {
                 Ok(response) => pb::StateResponse { id, error: String::new(), response: Some(response) },
                 Err(Error(error)) => pb::StateResponse { id, error, response: None },
-            }));
-        }));
-        Ok(Response::new(tokio_stream::wrappers::UnboundedReceiverStream::new(queued).boxed()))
+            }
+        });
+        Ok(Response::new(replies.boxed()))
     }
 }
 
